@@ -1,0 +1,68 @@
+import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
+import { discreetly } from '../src/deploy/failures.ts';
+import type { Store, Workplace } from '../src/deploy/store.ts';
+import { messageOf } from '../src/errors.ts';
+import { setNotice } from '../src/state/jobs.ts';
+import { tagOf, terminateBackends } from '../src/warehouse/backends.ts';
+import type { Database } from '../src/warehouse/database.ts';
+import { isTransient, SqlError } from '../src/warehouse/errors.ts';
+
+export interface Resources {
+  readonly database: Database;
+  readonly store: Store;
+}
+
+const HEARTBEAT_MILLIS = 500;
+
+/**
+ * Runs one attempt at a job's task. Temporal does not stop a query, so this heartbeats while SQL runs, ends its own
+ * backends when cancelled, and first ends those of earlier attempts, whose worker may be frozen with locks held.
+ */
+export async function attempt<T>(
+  { database, store }: Resources,
+  jobId: string,
+  task: string,
+  work: (workplace: Workplace) => Promise<T>,
+): Promise<T> {
+  const context = Context.current();
+  const { cancellationSignal: signal } = context;
+  const number = context.info.attempt;
+  const terminateUpTo = (last: number) =>
+    database.transaction((tx) => terminateBackends(tx, jobId, { task, number: last }));
+  const note = (notice: string | null) =>
+    database.transaction((tx) => setNotice(tx, jobId, notice)).catch(() => undefined);
+
+  const terminateIfCancelled = () => {
+    if (signal.aborted) terminateUpTo(number).catch(() => undefined);
+  };
+  signal.addEventListener('abort', terminateIfCancelled);
+  const timer = setInterval(() => {
+    context.heartbeat();
+    terminateIfCancelled();
+  }, HEARTBEAT_MILLIS);
+
+  try {
+    if (number > 1) await terminateUpTo(number - 1);
+    const result = await work({
+      database: database.tagged(tagOf({ jobId, task, number })),
+      store,
+      job: await store.jobs.get(jobId),
+      signal,
+    });
+    if (number > 1) await note(null);
+    return result;
+  } catch (error) {
+    if (signal.aborted) throw new CancelledFailure('Cancelled');
+    if (isTransient(error))
+      await note(error instanceof SqlError ? `Trying again after: ${messageOf(error)}` : messageOf(error));
+    throw toFailure(error, jobId);
+  } finally {
+    clearInterval(timer);
+  }
+}
+
+/** Temporal does the retrying: for ever when the fault may pass, never when it cannot. */
+export function toFailure(error: unknown, jobId: string): ApplicationFailure {
+  const type = error instanceof Error ? error.name : 'Error';
+  return ApplicationFailure.create({ type, message: discreetly(error, jobId), nonRetryable: !isTransient(error) });
+}

@@ -1,0 +1,53 @@
+import { Context } from '@temporalio/activity';
+import { prepareAgenda } from '../src/deploy/agenda.ts';
+import type { AgendaRequest, Ending, Task } from '../src/deploy/contract.ts';
+import { reportingFailure } from '../src/deploy/failures.ts';
+import { fillSlice } from '../src/deploy/fill.ts';
+import { finishJob } from '../src/deploy/finish.ts';
+import { promote } from '../src/deploy/promotion.ts';
+import { repairViews } from '../src/deploy/repair.ts';
+import { Store } from '../src/deploy/store.ts';
+import { updateJob, type JobUpdate } from '../src/state/jobs.ts';
+import type { Database } from '../src/warehouse/database.ts';
+import { attempt, toFailure } from './attempt.ts';
+
+/** Names are prefixed, so that they can share a worker with anyone's. */
+export function createActivities(database: Database) {
+  const resources = { database, store: new Store(database) };
+  const briefly = <T>(jobId: string, work: Promise<T>) =>
+    work.catch((error: unknown) => {
+      throw toFailure(error, jobId);
+    });
+
+  return {
+    tidemarkPrepare: (request: AgendaRequest) =>
+      attempt(
+        resources,
+        request.jobId,
+        'prepare',
+        reportingFailure((workplace) => prepareAgenda(workplace, request)),
+      ),
+    tidemarkFill: (task: Task) =>
+      attempt(resources, task.jobId, task.model, (workplace) =>
+        fillSlice(workplace, task, Context.current().info.attempt > 1),
+      ),
+    tidemarkSwitch: (planId: string) => attempt(resources, planId, 'switch', reportingFailure(promote)),
+    tidemarkRepair: (jobId: string, failed: readonly string[]) =>
+      attempt(
+        resources,
+        jobId,
+        'repair',
+        reportingFailure((workplace) => repairViews(workplace, failed)),
+      ),
+
+    // Local activities: they need no slot, so a pause or a cancellation never queues behind the SQL that it stops.
+    tidemarkRecord: (jobId: string, update: JobUpdate) =>
+      briefly(
+        jobId,
+        database.transaction((tx) => updateJob(tx, jobId, update)),
+      ),
+    tidemarkFinish: (ending: Ending) => briefly(ending.jobId, finishJob(database, ending)),
+  };
+}
+
+export type Activities = ReturnType<typeof createActivities>;

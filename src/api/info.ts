@@ -1,0 +1,71 @@
+import { messageOf, TidemarkError } from '../errors.ts';
+import { loadProject } from '../project/load.ts';
+import { taskQueueOf } from '../temporal/names.ts';
+import { findServer } from '../temporal/server.ts';
+import type { Session } from './session.ts';
+
+export interface Info {
+  readonly project: string;
+  readonly gateway: string | null;
+  readonly models: number;
+  readonly audits: number;
+  readonly sources: number;
+  readonly warehouse: {
+    readonly server: string;
+    readonly database: string;
+    readonly version: number;
+    readonly isLocal: boolean;
+  };
+  /** Null when none is configured and the local one is not running. */
+  readonly temporal: {
+    readonly address: string;
+    readonly namespace: string;
+    readonly isLocal: boolean;
+    readonly uiUrl: string | null;
+    /** Null until something has been applied or a worker has started. */
+    readonly taskQueue: string | null;
+    readonly hasWorker: boolean;
+    readonly error: string | null;
+  } | null;
+}
+
+export async function gatherInfo(session: Session): Promise<Info> {
+  const { config, definitions } = await loadProject(session.location);
+  const models = [...definitions.values()];
+  const state = await session.read((_, warehouse) => Promise.resolve(warehouse));
+  return {
+    project: config.root,
+    gateway: config.gateway || null,
+    models: models.length,
+    audits: models.reduce((sum, { checks }) => sum + checks.length, 0),
+    sources: new Set(models.flatMap(({ sources }) => sources.map(({ name }) => name))).size,
+    warehouse: {
+      server: (await session.database()).server,
+      database: state.database,
+      version: state.serverVersion,
+      isLocal: session.hasLocalDatabase,
+    },
+    temporal: await temporalInfo(session, state.id),
+  };
+}
+
+async function temporalInfo({ config, services }: Session, warehouseId: string | undefined): Promise<Info['temporal']> {
+  const server = await findServer(config.env, services);
+  if (!server) return null;
+  const { address, namespace, isLocal, uiUrl = null } = server;
+  const facts = {
+    address,
+    namespace,
+    isLocal,
+    uiUrl,
+    taskQueue: warehouseId === undefined ? null : taskQueueOf(warehouseId),
+  };
+  const { Workflows } = await import('../temporal/client.ts');
+  try {
+    const workflows = await Workflows.connect(server, warehouseId ?? 'none');
+    return { ...facts, hasWorker: await workflows.hasPoller().finally(() => workflows.close()), error: null };
+  } catch (error) {
+    if (!(error instanceof TidemarkError)) throw error;
+    return { ...facts, hasWorker: false, error: messageOf(error) };
+  }
+}

@@ -1,0 +1,126 @@
+import { TidemarkError } from '../errors.ts';
+import { statementsOf } from '../model/definition.ts';
+import type { Deployment } from '../model/environment.ts';
+import { isView } from '../model/model.ts';
+import { toIsoSpans } from '../plan/build-plan.ts';
+import { forecast, mayWrite } from '../plan/forecast.ts';
+import type { IsoSpan } from '../plan/plan.ts';
+import { EXTERNAL_MODELS_FILE, writeExternalModels } from '../project/external-models.ts';
+import { loadProject } from '../project/load.ts';
+import { canonicalName, displayName } from '../sql/names.ts';
+import { render } from '../sql/template.ts';
+import { verbatim } from '../sql/text.ts';
+import { readDeployment } from '../state/deployments.ts';
+import { readDeploymentId } from '../state/environments.ts';
+import { readLedgers } from '../state/ledgers.ts';
+import type { WarehouseState } from '../state/schema.ts';
+import { dueEnd } from '../time/schedule.ts';
+import { merge } from '../time/span.ts';
+import { advance } from '../time/unit.ts';
+import { readOwnRelations, readSources } from '../warehouse/catalog.ts';
+import { DATA_SCHEMA } from '../warehouse/relations.ts';
+import type { Transaction } from '../warehouse/transaction.ts';
+import { suggest } from '../words.ts';
+import { outlookOf, type TimeOptions } from './outlook.ts';
+import { noSuchEnvironment, type Session } from './session.ts';
+
+function pick<T extends { readonly name: string }>(items: readonly T[], written: string, where: string): T {
+  const name = canonicalName(written) ?? written;
+  const found = items.find((item) => item.name === name);
+  if (found) return found;
+  throw new TidemarkError(
+    `There is no model ${name} in ${where}. ${
+      suggest(
+        name,
+        items.map((item) => item.name),
+      ) ?? ''
+    }`.trim(),
+  );
+}
+
+async function readEnvironment(tx: Transaction, state: WarehouseState, environment: string): Promise<Deployment> {
+  const id = state.id === undefined ? null : await readDeploymentId(tx, environment);
+  if (id === null) throw noSuchEnvironment(environment);
+  return readDeployment(tx, id);
+}
+
+export async function renderModel(session: Session, model: string, options: TimeOptions): Promise<string> {
+  const { definitions } = await loadProject(session.location);
+  const definition = pick([...definitions.values()], model, 'this project');
+  if (!definition.query) throw new TidemarkError(`${definition.name} is a seed, and has no query.`);
+  const { schedule } = definition;
+  const outlook = outlookOf('', options, Date.now());
+  const end = outlook.end ?? dueEnd(schedule, outlook.executionTime, outlook.ignoreCron);
+  const times = { start: outlook.start ?? advance(end - 1, schedule.unit, 0), end, execution: outlook.executionTime };
+  return statementsOf(definition)
+    .map((statement) => render(statement, { times }))
+    .join(';\n\n');
+}
+
+export function physicalName(session: Session, model: string, environment: string): Promise<string> {
+  return session.read(async (tx, state) => {
+    const { graph } = await readEnvironment(tx, state, environment);
+    return displayName(DATA_SCHEMA, pick(graph.models, model, environment).version.relation);
+  });
+}
+
+export interface ModelGaps {
+  readonly model: string;
+  /** Due, and not done. */
+  readonly missing: readonly IsoSpan[];
+  /** The part of that which a run could not fill now, because a parent lacks it or prod owns the table. */
+  readonly waiting: readonly IsoSpan[];
+}
+
+export function findGaps(session: Session, environment: string, options: TimeOptions): Promise<ModelGaps[]> {
+  return session.read(async (tx, state) => {
+    const { graph } = await readEnvironment(tx, state, environment);
+    const ledgers = await readLedgers(tx, graph.models, await readOwnRelations(tx));
+    const situation = { graph, ledgers, outlook: outlookOf(environment, options, state.now) };
+    return forecast(situation, (model) => mayWrite(model, 'run', situation))
+      .filter(({ model }) => !isView(model))
+      .map(({ model, gaps, waiting }) => ({
+        model: model.name,
+        missing: toIsoSpans(merge([...gaps, ...waiting])),
+        waiting: toIsoSpans(waiting),
+      }));
+  });
+}
+
+export interface QueryResult {
+  readonly columns: readonly string[];
+  /** As PostgreSQL prints them, so that no value is rounded on the way. */
+  readonly rows: readonly (readonly (string | null)[])[];
+}
+
+export async function runQuery(session: Session, text: string): Promise<QueryResult> {
+  const results = await (await session.database()).transaction((tx) => tx.run(verbatim(text)));
+  const last = results.at(-1);
+  return { columns: last?.fields.map(({ name }) => name) ?? [], rows: last?.rows ?? [] };
+}
+
+export interface ExternalModelsResult {
+  readonly file: string;
+  readonly written: readonly string[];
+  /** Read by a model, and not found in the warehouse. */
+  readonly missing: readonly string[];
+}
+
+export async function createExternalModels(session: Session): Promise<ExternalModelsResult> {
+  const { config, definitions, externalModels } = await loadProject(session.location);
+  const declared = new Map(externalModels.map((external) => [external.name, external]));
+  const isHandWritten = (name: string) => declared.get(name)?.file.startsWith('external_models/') === true;
+  const read = Array.from(definitions.values()).flatMap(({ sources }) => sources.map(({ name }) => name));
+  const names = [...new Set(read)].filter((name) => !isHandWritten(name)).sort();
+  const sources = await session.read((tx) => readSources(tx, names));
+  const entries = names.flatMap((name) => {
+    const columns = sources.get(name)?.columns ?? declared.get(name)?.columns;
+    return columns ? [{ name, description: declared.get(name)?.description, columns }] : [];
+  });
+  writeExternalModels(config.root, entries);
+  return {
+    file: EXTERNAL_MODELS_FILE,
+    written: entries.map(({ name }) => name),
+    missing: names.filter((name) => !sources.has(name)),
+  };
+}

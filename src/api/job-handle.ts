@@ -1,0 +1,204 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { finishJob } from '../deploy/finish.ts';
+import { required, TidemarkError } from '../errors.ts';
+import type { PlanSummary } from '../plan/plan.ts';
+import { readJob, readSummary, type Decision, type JobRecord } from '../state/jobs.ts';
+import { workflowIdOf } from '../temporal/names.ts';
+import { findServer, workflowUrl } from '../temporal/server.ts';
+import { isTransient } from '../warehouse/errors.ts';
+import type { Session } from './session.ts';
+import { statusOf, type JobStatus } from './status.ts';
+import { noWorker } from './submit.ts';
+
+export interface WaitOptions {
+  /** Called a few times a second, and once at the end. */
+  readonly onProgress?: (status: JobStatus) => void;
+  /** Stops the waiting, not the work. */
+  readonly signal?: AbortSignal;
+  /** Also return when the plan is built and waits for approval. */
+  readonly untilApproval?: boolean;
+}
+
+/** A plan or run ended without doing all that it was asked to. */
+export class JobFailed extends TidemarkError {
+  override name = 'JobFailed';
+
+  constructor(readonly status: JobStatus) {
+    const failures = status.models.flatMap(({ model, failure }) => (failure ? [`${model}: ${failure.message}`] : []));
+    super(
+      [
+        `${status.id} ended as ${status.phase}.`,
+        ...(failures.length > 0 ? failures : [status.error ?? []].flat()),
+      ].join('\n'),
+    );
+  }
+}
+
+const PROGRESS_MILLIS = 250;
+const WATCH_MILLIS = 2500;
+/** A job is stored a moment before its workflow starts. */
+const START_GRACE_MILLIS = 60_000;
+
+/** A plan or a run. The work goes on whether or not anyone holds this. */
+export class JobHandle {
+  readonly workflowId: string;
+
+  /** @internal */
+  constructor(
+    private readonly session: Session,
+    readonly id: string,
+    warehouseId: string,
+  ) {
+    this.workflowId = workflowIdOf(warehouseId, id);
+  }
+
+  /** Its page in the Temporal UI, where that is known. */
+  async url(): Promise<string | undefined> {
+    const server = await findServer(this.session.config.env, this.session.services);
+    return server && workflowUrl(server, this.workflowId);
+  }
+
+  /** From the warehouse, so it answers even when Temporal does not. */
+  async status(): Promise<JobStatus> {
+    const status = await this.readStatus();
+    if (status.finishedAt !== null) return status;
+    const trouble = await this.reconcile(status);
+    const latest = await this.readStatus();
+    return { ...latest, notice: latest.notice ?? trouble ?? null };
+  }
+
+  /** The plan as it was shown when it was applied. A run has none. */
+  summary(): Promise<PlanSummary | null> {
+    return this.session.read((tx) => readSummary(tx, this.id));
+  }
+
+  /** Waits for the end, through any outage, and gives the last status whatever the outcome. */
+  async wait({ onProgress, signal, untilApproval }: WaitOptions = {}): Promise<JobStatus> {
+    const began = Date.now();
+    const watch = new AbortController();
+    let trouble: string | undefined;
+    this.watch(watch.signal, (found) => (trouble = found)).catch(() => undefined);
+    let last: JobStatus | undefined;
+    try {
+      for (
+        let shownAt = 0;
+        ;
+        await sleep(Math.min(PROGRESS_MILLIS, 20 + (Date.now() - began) / 50), undefined, { signal })
+      ) {
+        try {
+          const record = await this.readRecord();
+          const isOver = record.finishedAt !== null || (untilApproval === true && record.phase === 'awaiting_approval');
+          if (!isOver && (!onProgress || Date.now() - shownAt < PROGRESS_MILLIS)) continue;
+          [last, shownAt] = [await this.readStatus(record), Date.now()];
+          onProgress?.(isOver ? last : { ...last, notice: last.notice ?? trouble ?? null });
+          if (isOver) return last;
+        } catch (error) {
+          if (!isTransient(error)) throw error;
+          if (last) onProgress?.({ ...last, notice: 'Waiting for PostgreSQL to come back.' });
+        }
+      }
+    } finally {
+      watch.abort();
+    }
+  }
+
+  /** Waits for the end, and throws JobFailed unless the plan was promoted or the run completed. */
+  async result(options: Omit<WaitOptions, 'untilApproval'> = {}): Promise<JobStatus> {
+    const status = await this.wait(options);
+    if (!status.succeeded) throw new JobFailed(status);
+    return status;
+  }
+
+  /** An approval that comes before the build has ended is kept, and counts only if every check passes. */
+  approve(decision: Decision = {}): Promise<void> {
+    return this.decide('approve', decision);
+  }
+
+  reject(decision: Decision = {}): Promise<void> {
+    return this.decide('reject', decision);
+  }
+
+  /** The running batches commit, and no more begin. */
+  async pause(): Promise<void> {
+    await (await this.whileOpen()).signal(this.id, 'pause');
+  }
+
+  async resume(): Promise<void> {
+    await (await this.whileOpen()).signal(this.id, 'resume');
+  }
+
+  /** Stops the running SQL. The batches that have committed are kept. */
+  async cancel(): Promise<void> {
+    const workflows = await this.whileOpen();
+    if ((await workflows.stateOf(this.id)) === 'RUNNING') await workflows.cancel(this.id);
+    else await finishJob(await this.session.database(), { jobId: this.id, phase: 'cancelled' });
+  }
+
+  private async decide(verdict: 'approve' | 'reject', { by = this.session.user, comment }: Decision): Promise<void> {
+    const { type, phase } = await this.readRecord();
+    if (type === 'run') throw new TidemarkError(`${this.id} is a run; only plans are approved or rejected.`);
+    if (phase === 'promoting' && verdict === 'reject')
+      throw new TidemarkError(
+        `${this.id} is already being promoted; \`tidemark cancel ${this.id}\` may still stop it.`,
+      );
+    await (await this.whileOpen()).signal(this.id, verdict, { by, comment });
+  }
+
+  private async whileOpen() {
+    const { finishedAt, phase } = await this.readRecord();
+    if (finishedAt !== null) throw new TidemarkError(`${this.id} has already ended as ${phase}.`);
+    return this.session.workflows();
+  }
+
+  private async readRecord(): Promise<JobRecord> {
+    return required(await (await this.session.database()).read((tx) => readJob(tx, this.id)), `job ${this.id}`);
+  }
+
+  private async readStatus(known?: JobRecord): Promise<JobStatus> {
+    const record = known ?? (await this.readRecord());
+    return (await this.session.database()).read((tx) => statusOf(tx, record, this.workflowId));
+  }
+
+  /** Asks Temporal now and then whether anything is working on the job. */
+  private async watch(signal: AbortSignal, report: (trouble: string | undefined) => void): Promise<void> {
+    // After a restart of the machine, this is what starts the local services.
+    await this.readRecord()
+      .then(({ finishedAt }) => (finishedAt ? undefined : this.session.workflows()))
+      .catch(() => undefined);
+    for (;;) {
+      await sleep(WATCH_MILLIS, undefined, { signal });
+      report(
+        await this.readRecord().then(
+          (record) => this.reconcile(record, signal),
+          () => undefined,
+        ),
+      );
+    }
+  }
+
+  /** Closes a job whose workflow was terminated, which cannot do so itself. Gives what else keeps it from going on. */
+  private async reconcile({ createdAt }: JobRecord, signal?: AbortSignal): Promise<string | undefined> {
+    try {
+      signal?.throwIfAborted();
+      const workflows = await this.session.workflows();
+      const state = await workflows.stateOf(this.id);
+      if (state === 'RUNNING' || state === 'CONTINUED_AS_NEW')
+        return (await workflows.isAnswering(this.id, WATCH_MILLIS)) ? undefined : noWorker(workflows);
+      // This client may be pointed at another Temporal than the job's, so a job that is unknown is left as it is.
+      if (state === null) {
+        return Date.now() - Date.parse(createdAt) < START_GRACE_MILLIS
+          ? undefined
+          : `Temporal at ${workflows.server.address} has no workflow ${this.workflowId}. If it was lost, \`tidemark cancel ${this.id}\` closes the job.`;
+      }
+      await finishJob(await this.session.database(), {
+        jobId: this.id,
+        phase: 'failed',
+        error: `Its workflow ended as ${state.toLowerCase()} in Temporal.`,
+      });
+      return undefined;
+    } catch (error) {
+      if (error instanceof TidemarkError) return error.message;
+      throw error;
+    }
+  }
+}

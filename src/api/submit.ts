@@ -1,0 +1,131 @@
+import { randomBytes } from 'node:crypto';
+import { TidemarkError } from '../errors.ts';
+import { waitUntil } from '../local/processes.ts';
+import type { Model } from '../model/model.ts';
+import type { PlanSummary } from '../plan/plan.ts';
+import { hashChunks, Seed } from '../project/seed.ts';
+import { saveDeployment } from '../state/deployments.ts';
+import { readDeploymentId } from '../state/environments.ts';
+import { createJob } from '../state/jobs.ts';
+import { lockTopic } from '../state/schema.ts';
+import { hasSeed, saveSeedChunk } from '../state/seeds.ts';
+import type { JobStart, Workflows } from '../temporal/client.ts';
+import type { Transaction } from '../warehouse/transaction.ts';
+import { howToApprove, markdownCode, plural } from '../words.ts';
+import { outlookOf, type TimeOptions } from './outlook.ts';
+import type { Draft } from './planner.ts';
+import { noSuchEnvironment, type Session } from './session.ts';
+
+export interface StartOptions {
+  /** Queue the work even if no worker is running, where otherwise that is an error. */
+  readonly allowNoWorker?: boolean;
+}
+
+export interface ApplyOptions extends StartOptions {
+  /** Wait for approval between the build and the promotion. `false` does not lift an approval that the config requires. */
+  readonly requireApproval?: boolean;
+}
+
+export interface RunOptions extends StartOptions, TimeOptions {}
+
+const WORKER_WAIT_MILLIS = 3000;
+const CHANGES_IN_DETAILS = 50;
+
+const newId = (type: 'plan' | 'run') => `${type}_${randomBytes(5).toString('hex')}`;
+
+export function noWorker({ taskQueue, server }: Workflows): string {
+  return `No worker is running for this warehouse (task queue ${taskQueue} at ${server.address}); start one with \`tidemark worker\`.`;
+}
+
+async function readyWorkflows(session: Session, { allowNoWorker }: StartOptions): Promise<Workflows> {
+  const workflows = await session.workflows();
+  if (
+    workflows.server.isLocal ||
+    (await waitUntil(() => workflows.hasPoller(), allowNoWorker ? 0 : WORKER_WAIT_MILLIS))
+  )
+    return workflows;
+  if (!allowNoWorker) throw new TidemarkError(noWorker(workflows));
+  session.services.report(noWorker(workflows));
+  return workflows;
+}
+
+/** Stores the plan whole, and then starts its workflow, which carries only the id. */
+export async function submitPlan(
+  session: Session,
+  { summary, target, project }: Draft,
+  options: ApplyOptions,
+): Promise<string> {
+  const { approval, promotion, root } = project.config;
+  const { deployment, ...request } = target;
+  const { environment } = deployment;
+  const workflows = await readyWorkflows(session, options);
+  const planId = newId('plan');
+  await (
+    await session.database()
+  ).transaction(async (tx) => {
+    for (const model of deployment.graph.models) await storeSeed(tx, root, model);
+    await saveDeployment(tx, { id: planId, ...deployment });
+    await createJob(
+      tx,
+      planId,
+      { type: 'plan', ...request, snapshotTimeout: promotion.snapshot_timeout },
+      session.user,
+      summary,
+    );
+  });
+
+  const needsApproval = options.requireApproval === true || approval.environments.includes(environment);
+  const start: JobStart = {
+    workflow: 'tidemarkPlan',
+    input: { planId, environment, approvalTimeout: needsApproval ? approval.timeout : undefined },
+    summary: `Plan for ${environment}: ${plural(summary.changes.length, 'change')}, ${plural(summary.backfills.length, 'backfill')}`,
+    details: [
+      describeChanges(summary),
+      needsApproval ? `This plan waits for approval once it is built. ${howToApprove(planId)}` : [],
+    ]
+      .flat()
+      .join('\n\n'),
+  };
+  await workflows.start(planId, start);
+  return planId;
+}
+
+export async function submitRun(session: Session, environment: string, options: RunOptions): Promise<string> {
+  const outlook = await session.read(async (tx, { id, now }) => {
+    if (id === undefined || (await readDeploymentId(tx, environment)) === null) throw noSuchEnvironment(environment);
+    return outlookOf(environment, options, now);
+  });
+  const workflows = await readyWorkflows(session, options);
+  const runId = newId('run');
+  await (await session.database()).transaction((tx) => createJob(tx, runId, { type: 'run', outlook }, session.user));
+  await workflows.start(runId, {
+    workflow: 'tidemarkRun',
+    input: { runId, environment },
+    summary: `Run of ${environment}`,
+  });
+  return runId;
+}
+
+async function storeSeed(tx: Transaction, root: string, { definition, version }: Model): Promise<void> {
+  const [{ kind }, { seedRows: id }] = [definition, version];
+  if (kind.name !== 'SEED' || id === undefined || (await hasSeed(tx, id))) return;
+  await lockTopic(tx, 'seeds');
+  if (await hasSeed(tx, id)) return;
+  const seed = await Seed.open(root, definition, kind);
+  let position = 0;
+  const stored = await hashChunks(seed.chunks(version.columns), ({ data }) => saveSeedChunk(tx, id, position++, data));
+  if (stored !== id) throw new TidemarkError(`${kind.path} has changed since the plan was made; plan again.`);
+}
+
+function describeChanges({ changes }: PlanSummary): string {
+  const lines = changes
+    .slice(0, CHANGES_IN_DETAILS)
+    .map(
+      ({ model, change }) =>
+        `- ${markdownCode(model)}: ${change === 'added' || change === 'removed' ? change : `${change} change`}`,
+    );
+  const more = changes.length - lines.length;
+  return changes.length === 0
+    ? 'No model changes.'
+    : [...lines, ...(more > 0 ? [`- and ${more} more`] : [])].join('\n');
+}

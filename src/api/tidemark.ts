@@ -1,0 +1,168 @@
+import { Problems, required, TidemarkError } from '../errors.ts';
+import { waitUntil } from '../local/processes.ts';
+import type { PlanSummary } from '../plan/plan.ts';
+import { readConfig, type ProjectLocation } from '../project/config.ts';
+import { loadProject } from '../project/load.ts';
+import { listEnvironments, listPromotions, type EnvironmentSummary, type Promotion } from '../state/environments.ts';
+import { listJobs, readJob, type JobRecord } from '../state/jobs.ts';
+import { gatherInfo, type Info } from './info.ts';
+import {
+  createExternalModels,
+  findGaps,
+  physicalName,
+  renderModel,
+  runQuery,
+  type ExternalModelsResult,
+  type ModelGaps,
+  type QueryResult,
+} from './inspect.ts';
+import { JobHandle } from './job-handle.ts';
+import type { TimeOptions } from './outlook.ts';
+import { draftPlan, type Draft, type PlanOptions } from './planner.ts';
+import { noSuchEnvironment, Session } from './session.ts';
+import { submitPlan, submitRun, type ApplyOptions, type RunOptions } from './submit.ts';
+
+export interface ConnectOptions extends ProjectLocation {
+  /** Told when a local service is being installed or started. */
+  readonly onNotice?: (message: string) => void;
+}
+
+/** Plain data. Applying it runs the definitions as they were when it was made, whatever the files say since. */
+export type Plan = PlanSummary;
+
+export interface LocalServices {
+  /** With its password, for psql and loaders. Null when the warehouse is the user's own. */
+  readonly databaseUrl: string | null;
+  readonly temporalAddress: string;
+  readonly temporalUiUrl: string | null;
+  readonly taskQueue: string;
+}
+
+const WORKER_START_MILLIS = 30_000;
+
+/** Opens a project. It connects to servers, or starts local ones, only when a call needs them. */
+export async function connect(options: ConnectOptions = {}): Promise<Tidemark> {
+  const problems = new Problems();
+  const config = readConfig(options, problems);
+  // This throws the config's problems together with the rest of the project's.
+  if (!problems.isEmpty) await loadProject(options);
+  return new Tidemark(new Session({ ...options, project: config.root }, config, options.onNotice));
+}
+
+/** A project and its warehouse. Where an environment is optional, the default is prod. */
+export class Tidemark {
+  readonly #session: Session;
+  readonly #drafts = new WeakMap<Plan, Draft>();
+
+  /** @internal */
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  /** The `plan` section of the config. */
+  get planDefaults(): { readonly autoApply: boolean; readonly showDiff: boolean } {
+    const { auto_apply, no_diff } = this.#session.config.plan;
+    return { autoApply: auto_apply, showDiff: !no_diff };
+  }
+
+  /** Compares the project's files with an environment. It writes nothing and needs no Temporal. */
+  async plan(environment?: string, options: PlanOptions = {}): Promise<Plan> {
+    const draft = await draftPlan(this.#session, this.#session.environment(environment), options);
+    this.#drafts.set(draft.summary, draft);
+    return draft.summary;
+  }
+
+  /** Starts carrying out a plan, and returns at once. */
+  async apply(plan: Plan, options: ApplyOptions = {}): Promise<JobHandle> {
+    const draft = this.#drafts.get(plan);
+    if (!draft) throw new TidemarkError('apply() takes the object that plan() of the same client returned.');
+    return this.job(await submitPlan(this.#session, draft, options));
+  }
+
+  /** Starts filling the gaps of an environment with its deployed definitions, and returns at once. */
+  async run(environment?: string, options: RunOptions = {}): Promise<JobHandle> {
+    return this.job(await submitRun(this.#session, this.#session.environment(environment), options));
+  }
+
+  /** A plan or run, by its id or its workflow's. */
+  job(id: string): Promise<JobHandle> {
+    const jobId = id.replace(/-.*/s, '');
+    return this.#session.read(async (tx, state) => {
+      if (state.id === undefined || !(await readJob(tx, jobId)))
+        throw new TidemarkError(`There is no plan or run ${id}; \`tidemark status\` lists them.`);
+      return new JobHandle(this.#session, jobId, required(state.id, 'warehouse id'));
+    });
+  }
+
+  /** Every plan and run that is open, and the latest others, newest first. */
+  jobs({ limit = 10 } = {}): Promise<JobRecord[]> {
+    return this.#session.read(async (tx, { id }) => (id === undefined ? [] : listJobs(tx, limit)));
+  }
+
+  environments(): Promise<EnvironmentSummary[]> {
+    return this.#session.read(async (tx, { id }) => (id === undefined ? [] : listEnvironments(tx)));
+  }
+
+  /** An environment's promotions, newest first, with who asked for each and who approved it. */
+  async history(environment?: string, { limit = 50 } = {}): Promise<Promotion[]> {
+    const name = this.#session.environment(environment);
+    const promotions = await this.#session.read(async (tx, { id }) =>
+      id === undefined ? [] : listPromotions(tx, name, limit),
+    );
+    if (promotions.length === 0) throw noSuchEnvironment(name);
+    return promotions;
+  }
+
+  /** A model's SQL from the project's files, with its macros filled in. Default: for its latest interval. */
+  render(model: string, options: TimeOptions = {}): Promise<string> {
+    return renderModel(this.#session, model, options);
+  }
+
+  /** Runs SQL on the warehouse in one transaction, and gives the last statement's rows. */
+  query(sql: string): Promise<QueryResult> {
+    return runQuery(this.#session, sql);
+  }
+
+  /** The table or view behind a model. */
+  tableName(model: string, environment?: string): Promise<string> {
+    return physicalName(this.#session, model, this.#session.environment(environment));
+  }
+
+  /** For each table of an environment, the intervals that are due and not done. */
+  checkIntervals(environment?: string, options: TimeOptions = {}): Promise<ModelGaps[]> {
+    return findGaps(this.#session, this.#session.environment(environment), options);
+  }
+
+  /** Writes the columns of every source to external_models.yaml. */
+  createExternalModels(): Promise<ExternalModelsResult> {
+    return createExternalModels(this.#session);
+  }
+
+  /** Loads the project and tries its connections. */
+  info(): Promise<Info> {
+    return gatherInfo(this.#session);
+  }
+
+  /** Starts the local services that the project needs, and waits until they are ready. */
+  async up(): Promise<LocalServices> {
+    const session = this.#session;
+    const workflows = await session.workflows();
+    const { address, uiUrl = null, isLocal } = workflows.server;
+    if (isLocal && !(await waitUntil(() => workflows.hasPoller(), WORKER_START_MILLIS))) {
+      throw new TidemarkError(`The worker did not start; its log is in ${session.services.folder}.`);
+    }
+    const databaseUrl = session.hasLocalDatabase ? ((await session.connection()).url ?? null) : null;
+    return { databaseUrl, temporalAddress: address, temporalUiUrl: uiUrl, taskQueue: workflows.taskQueue };
+  }
+
+  /** Stops the local services. Their data stays, and open plans go on when they start again. */
+  async down(): Promise<string[]> {
+    await this.#session.close();
+    return this.#session.services.stopAll();
+  }
+
+  /** Closes this client's connections. Local services and running work go on. */
+  close(): Promise<void> {
+    return this.#session.close();
+  }
+}

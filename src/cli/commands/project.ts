@@ -1,0 +1,136 @@
+import { Argument, type Command } from 'commander';
+import type { Info, ModelGaps, TimeOptions } from '../../index.ts';
+import { plural } from '../../words.ts';
+import { addTimeOptions, connectOptions, outputOf, withClient } from '../context.ts';
+import { describeIntervals } from '../plan-view.ts';
+import { align, printable, table } from '../text.ts';
+
+export function addProjectCommands(program: Command): void {
+  program
+    .command('init')
+    .description('write a small project to start from')
+    .addArgument(new Argument('[engine]', 'the SQL engine').choices(['postgres']))
+    .action(async (_engine: unknown, _flags: unknown, command: Command) => {
+      const { init } = await import('../../project/init.ts');
+      const files = init(connectOptions(command).project);
+      outputOf(command).result({ files }, () => `Wrote ${files.join(', ')}.\nNext: tidemark plan`);
+    });
+
+  program
+    .command('info')
+    .description('load the project and try its connections')
+    .action((_: unknown, command: Command) =>
+      withClient(command, async (tidemark, output) => {
+        const info = await tidemark.info();
+        output.result(info, () => describeInfo(info));
+        if (!info.temporal?.error) return;
+        console.error(info.temporal.error);
+        process.exitCode = 1;
+      }),
+    );
+
+  program
+    .command('environments')
+    .description('list the environments')
+    .action((_: unknown, command: Command) =>
+      withClient(command, async (tidemark, output) => {
+        const environments = await tidemark.environments();
+        const rows = environments.map(({ name, models, views, promotedAt, planId }) => [
+          name,
+          String(models),
+          String(views),
+          promotedAt,
+          planId,
+        ]);
+        output.result({ environments }, () =>
+          rows.length > 0
+            ? table(['name', 'models', 'views', 'promoted', 'plan'], rows)
+            : 'There are no environments yet.',
+        );
+      }),
+    );
+
+  addTimeOptions(
+    program.command('render').description("print a model's SQL with its macros filled in").argument('<model>'),
+  )
+    .option('--no-format', 'as always: the text is the one in the file')
+    .action((model: string, flags: TimeOptions, command: Command) =>
+      withClient(command, async (tidemark, output) => {
+        const sql = await tidemark.render(model, flags);
+        output.result({ model, sql }, () => (process.stdout.isTTY ? printable(sql) : sql));
+      }),
+    );
+
+  program
+    .command('fetchdf')
+    .description('run SQL on the warehouse and print the rows')
+    .argument('<sql>')
+    .action((sql: string, _: unknown, command: Command) =>
+      withClient(command, async (tidemark, output) => {
+        const result = await tidemark.query(sql);
+        output.result(result, () => (result.columns.length > 0 ? table(result.columns, result.rows) : 'Done.'));
+      }),
+    );
+
+  program
+    .command('table_name')
+    .description('print the table or view behind a model')
+    .argument('<model>')
+    .option('--env, --environment <env>', 'the environment (default: prod)')
+    .action((model: string, flags: { environment?: string }, command: Command) =>
+      withClient(command, async (tidemark, output) => {
+        const name = await tidemark.tableName(model, flags.environment);
+        output.result({ model, table: name }, () => name);
+      }),
+    );
+
+  addTimeOptions(
+    program
+      .command('check_intervals')
+      .description('list the intervals that are due and not done')
+      .argument('[env]', 'the environment (default: prod)'),
+  ).action((environment: string | undefined, flags: TimeOptions, command: Command) =>
+    withClient(command, async (tidemark, output) => {
+      const models = await tidemark.checkIntervals(environment, flags);
+      output.result({ models }, () => align(models.map(describeGaps)));
+    }),
+  );
+
+  program
+    .command('create_external_models')
+    .description('write the columns of every source to external_models.yaml')
+    .action((_: unknown, command: Command) =>
+      withClient(command, async (tidemark, output) => {
+        const result = await tidemark.createExternalModels();
+        for (const name of result.missing) console.error(`The warehouse has no ${printable(name)}.`);
+        output.result(result, () => `Wrote ${plural(result.written.length, 'source')} to ${result.file}.`);
+      }),
+    );
+}
+
+function describeGaps({ model, missing, waiting }: ModelGaps): string[] {
+  const waits = waiting.length > 0 ? `(not ready: ${describeIntervals(waiting)})` : '';
+  return [printable(model), missing.length > 0 ? `missing ${describeIntervals(missing)}` : 'complete', waits];
+}
+
+function describeInfo({ project, gateway, models, audits, sources, warehouse, temporal }: Info): string {
+  const local = (isLocal: boolean) => (isLocal ? ' (local)' : '');
+  const temporalRows = temporal
+    ? [
+        ['Temporal', `${temporal.address}, namespace ${temporal.namespace}${local(temporal.isLocal)}`],
+        ...(temporal.uiUrl ? [['Temporal UI', temporal.uiUrl]] : []),
+        ['Worker', temporal.hasWorker ? `polling ${temporal.taskQueue ?? ''}` : 'none is running'],
+      ]
+    : [['Temporal', 'local, started when it is first needed']];
+  return printable(
+    align([
+      ['Project', `${project}${gateway ? `, gateway ${gateway}` : ''}`],
+      ['Models', `${models}, with ${plural(audits, 'check')} and ${plural(sources, 'source')}`],
+      [
+        'Warehouse',
+        `PostgreSQL ${warehouse.version} at ${warehouse.server}, database ${warehouse.database}${local(warehouse.isLocal)}`,
+      ],
+      ...temporalRows,
+    ]),
+  );
+}

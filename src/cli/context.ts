@@ -1,0 +1,74 @@
+import { InvalidArgumentError, type Command } from 'commander';
+import type { ConnectOptions, Tidemark } from '../index.ts';
+import { printable } from './text.ts';
+
+export interface GlobalFlags {
+  readonly paths?: string;
+  readonly gateway?: string;
+  readonly dotenv?: string;
+  readonly json?: boolean;
+  readonly debug?: boolean;
+}
+
+/** Results go to stdout and everything else to stderr, so that with --json stdout holds one document. */
+export class Output {
+  constructor(readonly isJson: boolean) {}
+
+  result(document: unknown, text: () => string): void {
+    const printed = this.isJson ? JSON.stringify(document, null, 2) : text();
+    if (printed) console.log(printed);
+  }
+
+  /** Part of what a person reads, which JSON leaves to stderr. */
+  say(text: string): void {
+    if (this.isJson) console.error(text);
+    else console.log(text);
+  }
+}
+
+export function connectOptions(command: Command): ConnectOptions {
+  const { paths, gateway, dotenv } = command.optsWithGlobals<GlobalFlags>();
+  return {
+    project: paths,
+    gateway,
+    dotenv,
+    onNotice: (message) => {
+      console.error(printable(message));
+    },
+  };
+}
+
+export function outputOf(command: Command): Output {
+  return new Output(command.optsWithGlobals<GlobalFlags>().json ?? false);
+}
+
+/** The library is loaded only now, so that --help stays quick. */
+export async function withClient(
+  command: Command,
+  work: (tidemark: Tidemark, output: Output) => Promise<void>,
+): Promise<void> {
+  const { connect } = await import('../index.ts');
+  const tidemark = await connect(connectOptions(command));
+  try {
+    await work(tidemark, outputOf(command));
+  } finally {
+    await tidemark.close();
+  }
+}
+
+export function addTimeOptions(command: Command): Command {
+  return command
+    .option('-s, --start <time>', 'leave out the intervals before this')
+    .option('-e, --end <time>', 'leave out the intervals after this; a bare date includes that day')
+    .option('--execution-time <time>', 'act as if it were this time')
+    .option('--ignore-cron', 'take every interval that has ended, without waiting for its cron');
+}
+
+export function positiveInteger(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('Expected a whole number above 0.');
+  return Number(text);
+}
+
+export function isInteractive(): boolean {
+  return process.stdin.isTTY && process.stderr.isTTY;
+}

@@ -1,0 +1,80 @@
+import { TidemarkError } from '../errors.ts';
+import { PROD, type Deployment } from '../model/environment.ts';
+import type { Graph } from '../model/graph.ts';
+import type { Model } from '../model/model.ts';
+import { forecast, intervalsIn, mayWrite, neededForSwitch, type Forecast, type Stage } from '../plan/forecast.ts';
+import { stepsOf } from '../plan/steps.ts';
+import { hasWork, type Situation } from '../plan/work.ts';
+import { readDeploymentId } from '../state/environments.ts';
+import { readLedgers } from '../state/ledgers.ts';
+import { announceSteps } from '../state/progress.ts';
+import type { Transaction } from '../warehouse/transaction.ts';
+import { findViewChanges } from '../warehouse/view-switch.ts';
+import type { Agenda, AgendaRequest } from './contract.ts';
+import { createRelations } from './create-relations.ts';
+import type { Job, Workplace } from './store.ts';
+
+/** Makes what is missing, and lists what is left to do in a stage. It gives nothing for a plan that is superseded. */
+export async function prepareAgenda(
+  workplace: Workplace,
+  { stage, failed: failedBefore }: AgendaRequest,
+): Promise<Agenda | null> {
+  const { database, store, job } = workplace;
+  const currentId = await database.read((tx) => readDeploymentId(tx, job.outlook.environment));
+  if (stage !== 'run' && currentId !== job.basedOn) return null;
+  const current = currentId === null ? undefined : await store.deployments.get(currentId);
+  const deployment = stage === 'run' ? current : await store.deployments.get(job.id);
+  if (!deployment) throw new TidemarkError(`There is no environment ${job.outlook.environment}.`);
+
+  const { graph } = deployment;
+  const failed = new Set([
+    ...failedBefore.flatMap((name) => graph.find(name) ?? []),
+    ...(await createRelations(workplace, graph)),
+  ]);
+  const blocked = graph.withDescendants(failed);
+  return database.transaction(async (tx) => {
+    const served = stage === 'run' ? undefined : servedGraph(current);
+    const situation = await readSituation(tx, job, graph, served);
+    const work = workInStage(job, stage, situation, served).filter(({ model }) => !blocked.has(model));
+    await announceSteps(tx, job.id, new Map(work.map((item) => [item.model.name, countBatchWork(item)])));
+    return {
+      deploymentId: deployment.id,
+      steps: stepsOf(graph, work),
+      failed: [...new Set([...failedBefore, ...Array.from(failed, ({ name }) => name)])],
+      needsRepair: stage === 'run' && (await findViewChanges(tx, deployment, deployment)).length > 0,
+    };
+  });
+}
+
+/** Only prod promises that a new table covers all that the old one did. */
+export function servedGraph(current: Deployment | undefined): Graph | undefined {
+  return current?.environment === PROD ? current.graph : undefined;
+}
+
+export async function readSituation(
+  tx: Transaction,
+  { outlook }: Job,
+  graph: Graph,
+  served?: Graph,
+): Promise<Situation> {
+  return { graph, outlook, ledgers: await readLedgers(tx, [...graph.models, ...(served?.models ?? [])]) };
+}
+
+export function workInStage(job: Job, stage: Stage, situation: Situation, served?: Graph): Forecast[] {
+  const isChosen = chooser(job, stage, situation);
+  return forecast(situation, (model) => isChosen(model) && mayWrite(model, stage, situation), served).filter(hasWork);
+}
+
+function chooser({ refresh }: Job, stage: Stage, situation: Situation): (model: Model) => boolean {
+  if (stage === 'catch_up') {
+    const needed = neededForSwitch(situation);
+    return (model) => needed.has(model);
+  }
+  const named = stage === 'run' && refresh ? new Set(refresh) : undefined;
+  return ({ name }) => named?.has(name) ?? true;
+}
+
+/** Running missing checks counts as one more interval. */
+function countBatchWork({ model, gaps, unchecked }: Forecast): number {
+  return intervalsIn(model, gaps) + Math.min(1, unchecked.length);
+}

@@ -1,0 +1,40 @@
+import { messageOf, TidemarkError } from '../errors.ts';
+import { ChecksFailed } from '../quality/run-checks.ts';
+import { setError } from '../state/jobs.ts';
+import { saveFailure } from '../state/progress.ts';
+import { isTransient, SqlError } from '../warehouse/errors.ts';
+import type { Workplace } from './store.ts';
+
+/** Stores why a model failed, after its transaction has rolled back. */
+export async function recordFailure({ database, job }: Workplace, model: string, error: unknown): Promise<void> {
+  const checks = error instanceof ChecksFailed ? error.failures : undefined;
+  await database.transaction((tx) => saveFailure(tx, job.id, model, { message: messageOf(error), checks }));
+}
+
+/** For work that belongs to no model: a lasting error becomes the job's own, in full. */
+export function reportingFailure<T>(work: (workplace: Workplace) => Promise<T>): (workplace: Workplace) => Promise<T> {
+  return async (workplace) => {
+    try {
+      return await work(workplace);
+    } catch (error) {
+      const { database, job, signal } = workplace;
+      if (!isTransient(error) && !signal.aborted)
+        await database.transaction((tx) => setError(tx, job.id, messageOf(error)));
+      throw error;
+    }
+  };
+}
+
+/** Says what went wrong without any SQL or data, which PostgreSQL's messages may quote. The full text is in our tables. */
+export function discreetly(error: unknown, jobId: string): string {
+  const more = `For details: tidemark status ${jobId}`;
+  if (error instanceof ChecksFailed) {
+    const audits = new Set(
+      error.failures.filter(({ blocking }) => blocking).map(({ audit }) => audit.replace(/\(.*/s, '')),
+    );
+    return `failed audit ${[...audits].join(', ')}, so the batch was rolled back. ${more}`;
+  }
+  if (error instanceof SqlError)
+    return `SQL error ${error.code}${error.place ? ` at ${error.place.file}:${error.place.line}` : ''}. ${more}`;
+  return error instanceof TidemarkError ? error.message : `unexpected error: ${messageOf(error)}`;
+}

@@ -1,0 +1,41 @@
+import { isView } from '../model/model.ts';
+import { hasCode, isTransient, LOCK_NOT_AVAILABLE, NotYet, SERIALIZATION_FAILURE } from '../warehouse/errors.ts';
+import { tidyTable } from '../warehouse/upkeep.ts';
+import { runBatch, SourceRewritten } from './batch.ts';
+import type { SliceResult, Task } from './contract.ts';
+import { recordFailure } from './failures.ts';
+import type { Workplace } from './store.ts';
+
+/** Long enough that Temporal's cost vanishes, short enough that other models get a turn at the worker's slots. */
+const SLICE_MILLIS = 10_000;
+
+/** Commits batch after batch of one model, until it is done or its time is up. */
+export async function fillSlice(workplace: Workplace, task: Task, isRetry: boolean): Promise<SliceResult> {
+  const { database, store, job, signal } = workplace;
+  const { graph } = await store.deployments.get(task.deploymentId);
+  const model = graph.get(task.model);
+  const deadline = Date.now() + SLICE_MILLIS;
+  // An attempt that died may have committed rows and never analysed them.
+  const total = { inserted: isRetry && task.writes ? Infinity : 0, deleted: 0 };
+
+  for (;;) {
+    signal.throwIfAborted();
+    try {
+      const { next, written } = await database.transaction((tx) => runBatch(tx, job, graph, task), {
+        isRepeatable: true,
+      });
+      total.inserted += written?.inserted ?? 0;
+      total.deleted += written?.deleted ?? 0;
+      if (next.state === 'more' && Date.now() < deadline) continue;
+      if (total.inserted + total.deleted > 0 && !isView(model)) await tidyTable(database, model, total);
+      return next;
+    } catch (error) {
+      const isStaleSnapshot = hasCode(error, SERIALIZATION_FAILURE) || error instanceof SourceRewritten;
+      if (isStaleSnapshot && Date.now() < deadline) continue;
+      if (hasCode(error, LOCK_NOT_AVAILABLE))
+        throw new NotYet(`Waiting for another transaction that is using ${model.name}.`);
+      if (!isTransient(error) && !signal.aborted) await recordFailure(workplace, model.name, error);
+      throw error;
+    }
+  }
+}

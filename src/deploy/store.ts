@@ -1,0 +1,58 @@
+import type { Deployment } from '../model/environment.ts';
+import { readDeployment } from '../state/deployments.ts';
+import { readRequest, type JobRequest } from '../state/jobs.ts';
+import type { Database } from '../warehouse/database.ts';
+import { NotYet } from '../warehouse/errors.ts';
+
+export interface Job extends JobRequest {
+  readonly id: string;
+}
+
+/** Keeps the latest few of values that never change. Callers that ask at the same time share one read. */
+class Cache<T> {
+  readonly #values = new Map<string, Promise<T>>();
+
+  constructor(
+    private readonly size: number,
+    private readonly load: (id: string) => Promise<T>,
+  ) {}
+
+  get(id: string): Promise<T> {
+    const value =
+      this.#values.get(id) ??
+      this.load(id).catch((error: unknown) => {
+        this.#values.delete(id);
+        throw error;
+      });
+    this.#values.delete(id);
+    this.#values.set(id, value);
+    const [oldest] = this.#values.keys();
+    if (this.#values.size > this.size && oldest !== undefined) this.#values.delete(oldest);
+    return value;
+  }
+}
+
+/** A worker's memory of jobs and deployments, so that a step does not read the whole graph again. */
+export class Store {
+  readonly jobs: Cache<Job>;
+  readonly deployments: Cache<Deployment>;
+
+  constructor(database: Database) {
+    this.deployments = new Cache(6, (id) => database.read((tx) => readDeployment(tx, id)));
+    this.jobs = new Cache(100, async (id) => {
+      const request = await database.read((tx) => readRequest(tx, id));
+      // A restored copy of the warehouse shares its task queue; the right worker gets the retry.
+      if (!request) throw new NotYet(`This worker's database has no job ${id}.`);
+      return { id, ...request };
+    });
+  }
+}
+
+/** What one activity works with. */
+export interface Workplace {
+  /** Its transactions are tagged with the attempt. */
+  readonly database: Database;
+  readonly store: Store;
+  readonly job: Job;
+  readonly signal: AbortSignal;
+}

@@ -1,0 +1,34 @@
+import { statSync } from 'node:fs';
+import { hashOf } from '../model/hash.ts';
+import { builtFile, WORKFLOW_BUNDLE } from '../package.ts';
+import type { Config } from '../project/config.ts';
+import type { Services } from './service.ts';
+
+export interface WorkerTarget {
+  /** Tells warehouses apart, each of which gets a worker. */
+  readonly warehouse: string;
+  /** All that the worker was started with. When it changes, or the package does, the worker is started anew. */
+  readonly settings: unknown;
+}
+
+/** Keeps a worker running beside the local Temporal. Work waits in the queue until it has started. */
+export async function ensureWorker(
+  services: Services,
+  config: Config,
+  { warehouse, settings }: WorkerTarget,
+): Promise<void> {
+  const gateway = config.gateway ? ['--gateway', config.gateway] : [];
+  await services.ensure(`worker-${hashOf(warehouse).slice(0, 8)}`, {
+    title: 'a worker',
+    signature: hashOf(settings, WORKFLOW_BUNDLE, statSync(WORKFLOW_BUNDLE).mtimeMs),
+    env: config.env,
+    isReady: () => true,
+    prepare: () =>
+      Promise.resolve({
+        command: process.execPath,
+        args: [builtFile('src/cli/main.js'), 'worker', '--paths', config.root, ...gateway],
+        cwd: config.root,
+        stopSignal: 'SIGTERM',
+      }),
+  });
+}

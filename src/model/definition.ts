@@ -1,0 +1,141 @@
+import type { Place } from '../errors.ts';
+import type { Template } from '../sql/template.ts';
+import type { Schedule } from '../time/schedule.ts';
+
+export interface Column {
+  readonly name: string;
+  /** As PostgreSQL spells it, except in a definition, which has the user's spelling. */
+  readonly type: string;
+  /** Quoted. Present when it is not the type's default. */
+  readonly collation?: string;
+}
+
+export interface CsvSettings {
+  readonly delimiter?: string;
+  readonly quote: string;
+  readonly escape: string;
+  readonly skipInitialSpace: boolean;
+  readonly lineTerminator?: string;
+  readonly encoding: string;
+  /** Besides the empty field. A rule without a column holds for all. */
+  readonly nullValues: readonly { readonly column?: string; readonly value: string }[];
+}
+
+export interface SeedKind {
+  readonly name: 'SEED';
+  /** Relative to the project. */
+  readonly path: string;
+  /** Of the file's bytes. */
+  readonly digest: string;
+  readonly csv: CsvSettings;
+}
+
+export interface TimeRangeKind {
+  readonly name: 'INCREMENTAL_BY_TIME_RANGE';
+  readonly timeColumn: string;
+  /** For a text or integer time column. */
+  readonly timeFormat: string;
+  readonly batchSize?: number;
+}
+
+export type Kind = { readonly name: 'VIEW' } | { readonly name: 'FULL' } | SeedKind | TimeRangeKind;
+
+/** What a check looks for, in a form that lets several share one scan. */
+export type Test =
+  | { readonly type: 'rows'; readonly failsWhen: Template }
+  | { readonly type: 'count'; readonly where: Template; readonly mustExceed: number }
+  | {
+      readonly type: 'unique';
+      readonly keys: readonly Template[];
+      readonly where: Template;
+      /** Present when the keys are plain columns, which an index can serve. */
+      readonly columns?: readonly string[];
+    }
+  | { readonly type: 'query'; readonly query: Template };
+
+export interface Check extends Place {
+  /** The audit with what it is about: `not_null(id)`. */
+  readonly label: string;
+  readonly blocking: boolean;
+  readonly test: Test;
+  /** Of what it tests and whether it blocks, whatever the layout. */
+  readonly digest: string;
+}
+
+export interface Grant {
+  readonly privilege: string;
+  readonly role: string;
+}
+
+/** What cannot affect a model's rows. */
+export interface Metadata {
+  readonly owner?: string;
+  readonly description?: string;
+  readonly tags: readonly string[];
+  readonly grains: readonly (readonly string[])[];
+  readonly references: readonly (readonly string[])[];
+  readonly columnDescriptions: readonly (readonly [column: string, text: string])[];
+  readonly grants: readonly Grant[];
+  readonly grantsLayer: 'virtual' | 'physical' | 'all';
+  readonly indexes: readonly (readonly string[])[];
+  readonly ignoredRules: readonly string[];
+}
+
+/** A model as its files define it: plain data, stored whole, and all that a worker needs to run it. */
+export interface Definition extends Place {
+  readonly name: string;
+  readonly schema: string;
+  readonly table: string;
+  /** The file as written, for diffs. */
+  readonly text: string;
+  readonly kind: Kind;
+  readonly schedule: Schedule;
+  /** A seed has none. */
+  readonly query?: Template;
+  readonly preStatements: readonly Template[];
+  readonly postStatements: readonly Template[];
+  readonly settings: readonly (readonly [name: string, value: string])[];
+  readonly declaredColumns?: readonly Column[];
+  readonly stamp?: string;
+  readonly checks: readonly Check[];
+  readonly metadata: Metadata;
+  /** The line of each header key, for errors found later. */
+  readonly lines: Readonly<Record<string, number>>;
+  /** The models that its rows come from. */
+  readonly parents: readonly string[];
+  /** Its parents, and the models that only its checks read. */
+  readonly dependencies: readonly string[];
+  /** The tables it reads that are not models, each with its first mention. */
+  readonly sources: readonly (Place & { readonly name: string })[];
+  /** For each parent, the columns by which every read of it begins at the batch's start. */
+  readonly boundByStart: Readonly<Record<string, readonly string[]>>;
+}
+
+export function placeOfKey({ file, line, lines }: Definition, key: string): Place {
+  return { file, line: lines[key] ?? line };
+}
+
+export function statementsOf({ preStatements, query, postStatements }: Definition): Template[] {
+  return [...preStatements, ...(query ? [query] : []), ...postStatements];
+}
+
+export function templatesOfTest(test: Test): Template[] {
+  switch (test.type) {
+    case 'rows':
+      return [test.failsWhen];
+    case 'count':
+      return [test.where];
+    case 'unique':
+      return [...test.keys, test.where];
+    case 'query':
+      return [test.query];
+  }
+}
+
+export function isSameColumn(a: Column, b: Column | undefined): boolean {
+  return a.name === b?.name && a.type === b.type && a.collation === b.collation;
+}
+
+export function areSameColumns(a: readonly Column[], b: readonly Column[]): boolean {
+  return a.length === b.length && a.every((column, i) => isSameColumn(column, b[i]));
+}

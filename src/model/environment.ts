@@ -1,0 +1,39 @@
+import { TidemarkError } from '../errors.ts';
+import type { Definition } from './definition.ts';
+import type { Graph } from './graph.ts';
+
+export const PROD = 'prod';
+
+/** Where an environment other than prod puts its name: after the schema's, or after the view's. */
+export type SuffixTarget = 'schema' | 'table';
+
+/** One state of an environment. It never changes, and has the id of the plan that made it. */
+export interface Deployment {
+  readonly id: string;
+  readonly environment: string;
+  readonly graph: Graph;
+  /** The models that have a view in this environment. */
+  readonly published: ReadonlySet<string>;
+  readonly suffixTarget: SuffixTarget;
+  readonly registerComments: boolean;
+}
+
+export interface PublicName {
+  readonly schema: string;
+  readonly table: string;
+}
+
+export function environmentName(written: string): string {
+  if (written.trim() === '') throw new TidemarkError('An environment needs a name.');
+  return written.toLowerCase().replace(/[^\p{L}\p{N}_]/gu, '_');
+}
+
+export function publicName(
+  { schema, table }: Definition,
+  { environment, suffixTarget }: Pick<Deployment, 'environment' | 'suffixTarget'>,
+): PublicName {
+  if (environment === PROD) return { schema, table };
+  return suffixTarget === 'schema'
+    ? { schema: `${schema}__${environment}`, table }
+    : { schema, table: `${table}__${environment}` };
+}

@@ -1,0 +1,67 @@
+import { modelsIn, timeMacrosIn } from '../sql/template.ts';
+import { templatesOfTest, type Check, type Column, type Definition } from './definition.ts';
+import type { Fingerprint } from './fingerprint.ts';
+import { hashOf } from './hash.ts';
+
+/** What a definition's meaning rests on outside the project. */
+export interface Surroundings {
+  /** The columns of each source that it reads. */
+  readonly sources: readonly (readonly [name: string, columns: readonly Column[]])[];
+}
+
+/** What PostgreSQL, or a seed's file, says that a definition yields. */
+export interface Shape {
+  readonly columns: readonly Column[];
+  /** The hash under which a seed's rows are stored. */
+  readonly seedRows?: string;
+  /** Its query could not be compiled without running its pre-statements. */
+  readonly isUnchecked?: true;
+}
+
+/** A definition made concrete: its columns, its hashes, and the relations that it writes and reads. */
+export interface Version extends Shape {
+  readonly definitionId: string;
+  readonly surroundings: Surroundings;
+  readonly fingerprint: Fingerprint;
+  /** The start of its first interval. */
+  readonly start: number;
+  readonly relation: string;
+  /** The relation of each dependency. */
+  readonly inputs: Readonly<Record<string, string>>;
+}
+
+export interface Model {
+  readonly name: string;
+  readonly definition: Definition;
+  readonly version: Version;
+}
+
+export function isView({ definition }: Model): boolean {
+  return definition.kind.name === 'VIEW';
+}
+
+/** Filled interval by interval, where the other kinds are replaced whole. */
+export function isPartitioned({ definition }: Model): boolean {
+  return definition.kind.name === 'INCREMENTAL_BY_TIME_RANGE';
+}
+
+export function usesExecutionTime({ definition: { query } }: Model): boolean {
+  return query !== undefined && timeMacrosIn(query).length > 0;
+}
+
+/** A view has work of its own only if it has checks to run or an execution time to move. */
+export function hasLedger(model: Model): boolean {
+  return !isView(model) || model.definition.checks.length > 0 || usesExecutionTime(model);
+}
+
+/** How the ledger knows a check. One that reads another model is new when that model's relation is. */
+export function checkId({ version }: Model, { digest, test }: Check): string {
+  const read = templatesOfTest(test)
+    .flatMap(modelsIn)
+    .flatMap((name) => version.inputs[name] ?? []);
+  return (read.length > 0 ? hashOf(digest, read) : digest).slice(0, 12);
+}
+
+export function checkIds(model: Model): string[] {
+  return [...new Set(model.definition.checks.map((check) => checkId(model, check)))].sort();
+}

@@ -1,0 +1,56 @@
+import type { Graph } from '../model/graph.ts';
+import { hasLedger, isPartitioned, type Model } from '../model/model.ts';
+import { dueEnd, finalEnd } from '../time/schedule.ts';
+import { FOREVER, intersect, type Span } from '../time/span.ts';
+import { floor, wholeIntervals } from '../time/unit.ts';
+import { coverage, type Outlook } from './ledger.ts';
+import { ledgerOf, type Situation } from './work.ts';
+
+/** What readers of prod have today, and so must still have once a model moves to a new table. */
+export function servedToday(model: Model, served: Graph | undefined, { ledgers, outlook }: Situation): Span[] {
+  const before = served?.find(model.name);
+  if (!before || before.version.relation === model.version.relation) return [];
+  if (isPartitioned(before) !== isPartitioned(model) || before.definition.kind.name === 'SEED') return [];
+  const covered = coverage(ledgerOf(ledgers, before), { ...outlook, start: FOREVER });
+  const { schedule } = model.definition;
+  return wholeIntervals(intersect(covered, [{ start: model.version.start, end: finalEnd(schedule) }]), schedule.unit);
+}
+
+function dueSpan(
+  { definition: { schedule }, version }: Model,
+  { start, end, executionTime, ignoreCron }: Outlook,
+): Span {
+  return {
+    start: Math.max(version.start, floor(start ?? version.start, schedule.unit)),
+    end: Math.min(dueEnd(schedule, executionTime, ignoreCron), floor(end ?? executionTime, schedule.unit)),
+  };
+}
+
+/** The span that a job wants filled of each model: what is due, what prod serves today, and what those need. */
+export function demands(situation: Situation, served?: Graph): Map<Model, Span> {
+  const { graph, outlook } = situation;
+  const models = graph.models.filter(hasLedger);
+  const wanted = new Map(models.map((model) => [model, dueSpan(model, outlook)]));
+  const pressed = new Map<Model, number>();
+
+  for (const model of models.toReversed()) {
+    const kept = servedToday(model, served, situation);
+    const due = wanted.get(model) ?? dueSpan(model, outlook);
+    const insistedEnd = Math.max(kept.at(-1)?.end ?? -Infinity, pressed.get(model) ?? -Infinity);
+    const start = isPartitioned(model) ? Math.min(due.start, kept[0]?.start ?? Infinity) : due.start;
+    wanted.set(model, { start, end: Math.max(due.end, insistedEnd) });
+
+    for (const feeder of graph.feeders(model)) {
+      const { schedule } = feeder.definition;
+      const isPaired = isPartitioned(model) && isPartitioned(feeder);
+      const feederDue = wanted.get(feeder);
+      if (isPaired && feederDue && start < feederDue.start) {
+        wanted.set(feeder, { ...feederDue, start: Math.max(feeder.version.start, floor(start, schedule.unit)) });
+      }
+      if (insistedEnd > -Infinity) {
+        pressed.set(feeder, Math.max(pressed.get(feeder) ?? -Infinity, dueEnd(schedule, insistedEnd, isPaired)));
+      }
+    }
+  }
+  return wanted;
+}

@@ -1,0 +1,57 @@
+import { PROD } from '../model/environment.ts';
+import type { Graph } from '../model/graph.ts';
+import { isPartitioned, isView, type Model } from '../model/model.ts';
+import { FOREVER, type Span } from '../time/span.ts';
+import { countIntervals } from '../time/unit.ts';
+import { demands } from './demand.ts';
+import { afterBatch, ledgerOf, workFor, type Situation, type Work } from './work.ts';
+
+/**
+ * - `build`: a plan before approval, which writes only tables that prod does not serve.
+ * - `catch_up`: a plan after approval, which also brings forward the served tables that its new ones read.
+ * - `run`: a deployed environment.
+ */
+export type Stage = 'build' | 'catch_up' | 'run';
+
+/** Only prod's deployed definition of a model writes a table that prod serves. */
+export function mayWrite(model: Model, stage: Stage, { graph, ledgers, outlook }: Situation): boolean {
+  const { guardian } = ledgerOf(ledgers, model);
+  return guardian === null || (stage !== 'build' && outlook.environment === PROD && guardian === graph.writerId(model));
+}
+
+/** The models that must be up to date before a plan's views switch. */
+export function neededForSwitch({ graph, ledgers }: Situation): Set<Model> {
+  const isNew = (model: Model) => {
+    const { guardian, entries } = ledgerOf(ledgers, model);
+    return guardian === null || entries.length === 0;
+  };
+  const needed = graph.withAncestors(graph.models.filter((model) => !isView(model) && isNew(model)));
+  for (const view of graph.models.filter((model) => isView(model) && isNew(model))) needed.add(view);
+  return needed;
+}
+
+export interface Forecast extends Work {
+  readonly model: Model;
+  readonly due: Span;
+  readonly writes: boolean;
+}
+
+/** Each model's work in graph order, on the assumption that its parents' work succeeds. */
+export function forecast(situation: Situation, writes: (model: Model) => boolean, served?: Graph): Forecast[] {
+  const ledgers = new Map(situation.ledgers);
+  const imagined = { ...situation, ledgers };
+  return Array.from(demands(situation, served), ([model, due]) => {
+    const isWritten = writes(model);
+    const work = workFor(model, due, isWritten, imagined);
+    for (const gap of work.gaps) {
+      const entries = afterBatch(model, gap, work, imagined, FOREVER);
+      ledgers.set(model.version.relation, { ...ledgerOf(ledgers, model), entries });
+    }
+    return { ...work, model, due, writes: isWritten };
+  });
+}
+
+/** How progress is counted: a model that is replaced whole is one interval. */
+export function intervalsIn(model: Model, spans: readonly Span[]): number {
+  return isPartitioned(model) ? countIntervals(spans, model.definition.schedule.unit) : spans.length;
+}

@@ -1,0 +1,62 @@
+import { PROD } from '../model/environment.ts';
+import { merge, subtract, type Span } from '../time/span.ts';
+
+/** Intervals of one table that are done. A table that is replaced whole has one entry, which begins at DAWN. */
+export interface Entry extends Span {
+  /** The ids of the checks that these rows went through. */
+  readonly checks: readonly string[];
+  /** Computed while a parent lacked its history before this time. */
+  readonly partialFrom?: number;
+  /** Computed, by this environment, before the interval had ended. */
+  readonly earlyIn?: string;
+}
+
+export interface Ledger {
+  /** Sorted, and never overlapping. */
+  readonly entries: readonly Entry[];
+  /** While prod serves the table, the id of the only writer that may fill it. */
+  readonly guardian: string | null;
+}
+
+/** By relation. */
+export type Ledgers = ReadonlyMap<string, Ledger>;
+
+export const EMPTY_LEDGER: Ledger = { entries: [], guardian: null };
+
+/** How a plan or run sees time. It is fixed when the job is made, so that every retry agrees. */
+export interface Outlook {
+  readonly environment: string;
+  readonly executionTime: number;
+  /** The execution time was set in the future. */
+  readonly isAhead: boolean;
+  readonly ignoreCron: boolean;
+  readonly start?: number;
+  readonly end?: number;
+}
+
+/** Whether a job may count these intervals as done, rather than compute them again. */
+export function isTrusted({ partialFrom, earlyIn }: Entry, { start, isAhead, environment }: Outlook): boolean {
+  if (partialFrom !== undefined && (start === undefined || start < partialFrom)) return false;
+  return earlyIn === undefined || (isAhead && (environment !== PROD || earlyIn === PROD));
+}
+
+export function coverage({ entries }: Ledger, outlook: Outlook): Span[] {
+  return merge(entries.filter((entry) => isTrusted(entry, outlook)));
+}
+
+/** Puts new entries in place of what they overlap. Like neighbours join, so a ledger stays a few entries long. */
+export function record(entries: readonly Entry[], added: readonly Entry[]): Entry[] {
+  const joined: Entry[] = [];
+  for (const entry of [...subtract(entries, merge(added)), ...added].sort((a, b) => a.start - b.start)) {
+    if (entry.start >= entry.end) continue;
+    const last = joined.at(-1);
+    if (last?.end === entry.start && traitsOf(last) === traitsOf(entry))
+      joined[joined.length - 1] = { ...last, end: entry.end };
+    else joined.push(entry);
+  }
+  return joined;
+}
+
+function traitsOf({ checks, partialFrom, earlyIn }: Entry): string {
+  return JSON.stringify([checks, partialFrom, earlyIn]);
+}

@@ -1,0 +1,103 @@
+import { required } from '../errors.ts';
+import type { Column, Definition } from '../model/definition.ts';
+import { fingerprint } from '../model/fingerprint.ts';
+import { Graph } from '../model/graph.ts';
+import { hashOf } from '../model/hash.ts';
+import type { Model, Shape, Surroundings } from '../model/model.ts';
+import { parseInstant } from '../time/instant.ts';
+import { defaultStart } from '../time/schedule.ts';
+import { floor } from '../time/unit.ts';
+
+/** A model of the project on its way to a version. */
+export interface Candidate {
+  readonly definitionId: string;
+  readonly definition: Definition;
+  readonly surroundings: Surroundings;
+  /** The deployed model, if nothing that it rests on has changed. It is then neither compiled nor hashed again. */
+  readonly unchanged?: Model;
+}
+
+export function findCandidates(
+  definitions: ReadonlyMap<string, Definition>,
+  sourceColumns: ReadonlyMap<string, readonly Column[]>,
+  deployed: Graph | undefined,
+): Candidate[] {
+  const touched = new Set<string>();
+  return Array.from(definitions, ([definitionId, definition]) => {
+    const surroundings = {
+      sources: definition.sources.map(({ name }) => [name, sourceColumns.get(name) ?? []] as const),
+    };
+    const before = deployed?.find(definition.name);
+    const isUnchanged =
+      before?.version.definitionId === definitionId &&
+      !definition.dependencies.some((name) => touched.has(name)) &&
+      JSON.stringify(before.version.surroundings) === JSON.stringify(surroundings);
+    if (!isUnchanged) touched.add(definition.name);
+    return { definitionId, definition, surroundings, unchanged: isUnchanged ? before : undefined };
+  });
+}
+
+export function buildGraph(
+  candidates: readonly Candidate[],
+  shapes: ReadonlyMap<string, Shape>,
+  deployed: readonly Graph[],
+  executionTime: number,
+): Graph {
+  const models = new Map<string, Model>();
+  const get = (name: string) => required(models.get(name), `model ${name}`);
+  for (const { definitionId, definition, surroundings, unchanged } of candidates) {
+    const { name } = definition;
+    if (unchanged) {
+      models.set(name, unchanged);
+      continue;
+    }
+    const shape = required(shapes.get(name), `columns of ${name}`);
+    const parents = definition.parents.map(get);
+    const hashes = fingerprint(definition, shape, surroundings, parents);
+    // A table outlives a change of its parents' relations; a view is bound to them.
+    const key =
+      definition.kind.name === 'VIEW'
+        ? hashOf(
+            hashes.data,
+            parents.map(({ version }) => version.relation),
+          )
+        : hashes.data;
+    const version = {
+      definitionId,
+      ...shape,
+      surroundings,
+      fingerprint: hashes,
+      start: startOf(definition, parents, deployed.flatMap((graph) => graph.find(name) ?? [])[0], executionTime),
+      relation: relationName(definition, key),
+      inputs: Object.fromEntries(definition.dependencies.map((parent) => [parent, get(parent).version.relation])),
+    };
+    models.set(name, { name, definition, version });
+  }
+  return new Graph([...models.values()]);
+}
+
+/** The first letters are only a help to people who browse the schema. */
+function relationName({ table }: Definition, key: string): string {
+  return `${table
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, '_')
+    .replace(/^\d/, '_')
+    .slice(0, 20)}_${key.slice(0, 16)}`;
+}
+
+function startOf(
+  { schedule }: Definition,
+  parents: readonly Model[],
+  before: Model | undefined,
+  executionTime: number,
+): number {
+  const written = schedule.start === undefined ? undefined : parseInstant(schedule.start, executionTime);
+  if (!written && parents.length > 0)
+    return floor(Math.min(...parents.map(({ version }) => version.start)), schedule.unit);
+  // A start that follows the clock would quietly drop history at every rebuild, so it is resolved only once.
+  const isPinned = before && before.definition.schedule.start === schedule.start;
+  return floor(
+    isPinned ? before.version.start : (written?.time ?? defaultStart(schedule, executionTime)),
+    schedule.unit,
+  );
+}

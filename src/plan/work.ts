@@ -1,0 +1,145 @@
+import { PROD } from '../model/environment.ts';
+import type { Graph } from '../model/graph.ts';
+import { checkIds, isPartitioned, type Model } from '../model/model.ts';
+import { finalEnd, freshUntil } from '../time/schedule.ts';
+import { DAWN, FOREVER, intersect, merge, reach, subtract, type Span } from '../time/span.ts';
+import { advance, floor, wholeIntervals } from '../time/unit.ts';
+import {
+  coverage,
+  EMPTY_LEDGER,
+  isTrusted,
+  record,
+  type Entry,
+  type Ledger,
+  type Ledgers,
+  type Outlook,
+} from './ledger.ts';
+
+export interface Situation {
+  readonly graph: Graph;
+  readonly ledgers: Ledgers;
+  readonly outlook: Outlook;
+}
+
+/** What is left to do for one model. The planner shows it, and each batch works it out again under its lock. */
+export interface Work {
+  /** Due, missing, and ready in every parent. */
+  readonly gaps: readonly Span[];
+  /** Due and missing, but not this job's to fill yet. */
+  readonly waiting: readonly Span[];
+  /** Done, but never put through some of the model's checks. */
+  readonly unchecked: readonly Entry[];
+  /** Rows that another environment left, which prod must not serve. */
+  readonly unfit: readonly Span[];
+  readonly partialFrom?: number;
+}
+
+export function hasWork({ gaps, unchecked, unfit }: Work): boolean {
+  return gaps.length + unchecked.length + unfit.length > 0;
+}
+
+export function ledgerOf(ledgers: Ledgers, model: Model): Ledger {
+  return ledgers.get(model.version.relation) ?? EMPTY_LEDGER;
+}
+
+/** `due` is the span that the job wants filled. */
+export function workFor(model: Model, due: Span, mayWrite: boolean, situation: Situation): Work {
+  const { ledgers, outlook } = situation;
+  const ledger = ledgerOf(ledgers, model);
+  const covered = coverage(ledger, outlook);
+  const missing = isPartitioned(model) ? subtract(merge([due]), covered) : wholeGap(model, due.end, covered);
+  const { ready, partialFrom } =
+    mayWrite && missing.length > 0 ? readiness(model, situation) : { ready: [], partialFrom: undefined };
+
+  const { unit } = model.definition.schedule;
+  const gaps = isPartitioned(model)
+    ? wholeIntervals(intersect(missing, ready), unit)
+    : ready.flatMap(({ end }) => wholeGap(model, floor(Math.min(due.end, end), unit), covered));
+
+  const wanted = checkIds(model);
+  const isReplacedWhole = !isPartitioned(model) && gaps.length > 0;
+  const lacksChecks = (entry: Entry) => isTrusted(entry, outlook) && wanted.some((id) => !entry.checks.includes(id));
+  const isAdopting = mayWrite && outlook.environment === PROD && ledger.guardian === null && isPartitioned(model);
+  return {
+    gaps,
+    waiting: subtract(missing, gaps),
+    unchecked: isReplacedWhole ? [] : ledger.entries.filter(lacksChecks),
+    unfit: isAdopting ? subtract(subtract(merge(ledger.entries), covered), gaps) : [],
+    partialFrom,
+  };
+}
+
+/** A model that is replaced whole has at most one gap, and has it even if its window holds no interval. */
+function wholeGap({ definition, version }: Model, end: number, [built]: readonly Span[]): Span[] {
+  if (!built) return [{ start: Math.min(version.start, advance(end, definition.schedule.unit, -1)), end }];
+  return built.end < end ? [{ start: built.end, end }] : [];
+}
+
+/** The time for which every parent has what this model reads. */
+function readiness(model: Model, { graph, ledgers, outlook }: Situation): { ready: Span[]; partialFrom?: number } {
+  let ready = [{ start: DAWN, end: FOREVER }];
+  const partialities: number[] = [];
+  for (const feeder of graph.feeders(model)) {
+    const ledger = ledgerOf(ledgers, feeder);
+    const supply = supplyOf(feeder, coverage(ledger, outlook), model, graph, outlook);
+    ready = intersect(ready, supply.spans);
+    if (supply.lacksHistory) partialities.push(outlook.start ?? DAWN);
+    for (const entry of ledger.entries) {
+      if (entry.partialFrom !== undefined && isTrusted(entry, outlook)) partialities.push(entry.partialFrom);
+    }
+  }
+  return { ready, partialFrom: partialities.length > 0 ? Math.max(...partialities) : undefined };
+}
+
+function supplyOf(feeder: Model, covered: readonly Span[], reader: Model, graph: Graph, outlook: Outlook) {
+  const { schedule } = feeder.definition;
+  if (!isPartitioned(feeder)) {
+    return { spans: covered.map(({ end }) => ({ start: DAWN, end: freshUntil(schedule, end) })), lacksHistory: false };
+  }
+  // Nothing will ever exist before the feeder's start or after its end, so there is nothing to wait for.
+  const settled = merge([
+    { start: DAWN, end: feeder.version.start },
+    ...covered,
+    { start: finalEnd(schedule), end: FOREVER },
+  ]);
+  if (readsOnlyTheBatch(reader, feeder, graph)) return { spans: settled, lacksHistory: false };
+
+  const from = Math.max(feeder.version.start, floor(outlook.start ?? feeder.version.start, schedule.unit));
+  const end = reach(settled, from);
+  const spans = isPartitioned(reader)
+    ? intersect(settled, [{ start: DAWN, end }])
+    : [{ start: DAWN, end: freshUntil(schedule, end) }];
+  return { spans, lacksHistory: reach(settled, DAWN) < from };
+}
+
+function readsOnlyTheBatch(reader: Model, feeder: Model, graph: Graph): boolean {
+  const { kind } = feeder.definition;
+  const columns = reader.definition.boundByStart[feeder.name];
+  if (kind.name !== 'INCREMENTAL_BY_TIME_RANGE' || !columns?.includes(kind.timeColumn)) return false;
+  const views = graph.dependencies(reader).filter(({ definition }) => definition.kind.name === 'VIEW');
+  return !views.some((view) => graph.feeders(view).includes(feeder));
+}
+
+/** A model's ledger once a batch has been written. `now` is the database's clock. */
+export function afterBatch(
+  model: Model,
+  batch: Span,
+  work: Work,
+  { ledgers, outlook }: Situation,
+  now: number,
+): Entry[] {
+  const traits = { checks: checkIds(model), partialFrom: work.partialFrom };
+  const early = { ...traits, earlyIn: outlook.environment };
+  if (model.definition.kind.name === 'SEED') return [{ start: DAWN, end: FOREVER, ...traits }];
+  if (!isPartitioned(model))
+    return [{ start: DAWN, end: batch.end, ...(batch.end > now && outlook.isAhead ? early : traits) }];
+
+  const present = outlook.isAhead ? floor(now, model.definition.schedule.unit) : FOREVER;
+  return record(
+    ledgerOf(ledgers, model).entries,
+    [
+      { start: batch.start, end: Math.min(batch.end, present), ...traits },
+      ...(batch.end > present ? [{ start: Math.max(batch.start, present), end: batch.end, ...early }] : []),
+    ].filter(({ start, end }) => start < end),
+  );
+}

@@ -1,0 +1,52 @@
+import type { Place, Problems } from '../errors.ts';
+import { Phrase } from '../sql/phrase.ts';
+import type { Fragment } from '../sql/tokens.ts';
+import * as header from './header.ts';
+import { onlyFalse } from './kinds.ts';
+import { dialect } from './model-header.ts';
+import { harmless, keyed } from './validate.ts';
+
+/** A query of the user's that finds bad rows. */
+export interface Audit extends Place {
+  readonly name: string;
+  readonly blocking: boolean;
+  readonly skip: boolean;
+  readonly defaults: header.Entries;
+  readonly query: Phrase;
+}
+
+const AuditHeader = keyed({
+  name: header.lowerText,
+  dialect,
+  blocking: header.flag.default(true),
+  skip: header.flag.default(false),
+  defaults: header.phrase.optional(),
+  standalone: onlyFalse('Attach the audit to a model that reads the same tables.'),
+  description: harmless,
+  formatting: harmless,
+});
+
+/** Picks out each `AUDIT (…);` with the query after it. */
+export function readAudits(statements: readonly Phrase[], problems: Problems): { audits: Audit[]; others: Phrase[] } {
+  const isHeader = (statement: Phrase | undefined) => statement?.keyword === 'audit';
+  const audits = problems.each(statements.entries(), ([i, start]): Audit | undefined => {
+    if (!isHeader(start)) return undefined;
+    const entries = header.readEntries(header.readCall(start).body, problems);
+    const audit = header.validateEntries(AuditHeader, entries, { problems, subject: 'AUDIT', place: start });
+    const query = statements[i + 1];
+    if (!query || isHeader(query)) {
+      problems.add(start, 'this audit has no query', 'Follow it with a SELECT that finds the bad rows.');
+      return undefined;
+    }
+    const defaults = header.readEntries(audit?.defaults?.inside() ?? audit?.defaults, problems);
+    return audit && { ...audit, file: start.file, line: start.line, defaults, query };
+  });
+  return { audits, others: statements.filter((statement, i) => !isHeader(statement) && !isHeader(statements[i - 1])) };
+}
+
+export function readAuditFile(source: Fragment, problems: Problems): Audit[] {
+  const { audits, others } = readAudits(Phrase.of(source).statements(), problems);
+  for (const stray of others)
+    problems.add(stray, 'this statement belongs to no audit', 'Put AUDIT (name …); before it.');
+  return audits;
+}

@@ -1,0 +1,122 @@
+import { z } from 'zod';
+import { environmentName, PROD } from '../model/environment.ts';
+import { parseDuration } from '../time/instant.ts';
+import { DAY } from '../time/unit.ts';
+import { harmless, keyed, reading, unsupported } from './validate.ts';
+
+const text = z.union([z.string(), z.number(), z.boolean()], { error: 'expected text' }).transform(String);
+const count = z.coerce.number().int().positive();
+const flag = z.union([z.boolean(), z.stringbool()], { error: 'expected true or false' });
+const duration = text.transform(reading(parseDuration, "a duration such as '3 days' or '90 seconds'"));
+const environment = text.pipe(z.string().trim().min(1)).transform(environmentName);
+const variables = z.record(z.string(), z.json()).default({});
+const onlyFalse = (remedy: string) => z.literal(false, { error: `only false is supported. ${remedy}` }).optional();
+
+export const Connection = keyed({
+  type: z.literal('postgres', { error: 'tidemark runs on PostgreSQL only; set it to postgres' }).optional(),
+  url: text.optional(),
+  host: text.optional(),
+  port: count.max(65535).optional(),
+  user: text.optional(),
+  password: text.optional(),
+  database: text.optional(),
+  role: text.optional(),
+  sslmode: z.enum(['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full']).optional(),
+  sslrootcert: text.optional(),
+  application_name: text.optional(),
+  connect_timeout: count.default(10),
+  keepalives_idle: count.optional(),
+  concurrent_tasks: count.default(4),
+  register_comments: flag.default(true),
+  pre_ping: harmless,
+  pretty_sql: harmless,
+});
+export type Connection = z.output<typeof Connection>;
+
+const BESIDE_THE_DATA = 'tidemark keeps its state beside the data, in schema tidemark, so remove this key.';
+
+const Gateway = keyed({
+  connection: Connection.prefault({}),
+  variables,
+  state_connection: unsupported(BESIDE_THE_DATA),
+  state_schema: unsupported(BESIDE_THE_DATA),
+  scheduler: unsupported('Temporal does the scheduling, so remove this key.'),
+  test_connection: harmless,
+});
+
+const statements = z.array(text).default([]);
+
+const ModelDefaults = keyed({
+  dialect: text.optional(),
+  kind: text.optional(),
+  cron: text.optional(),
+  cron_tz: text.optional(),
+  start: text.optional(),
+  owner: text.optional(),
+  interval_unit: text.optional(),
+  allow_partials: text.optional(),
+  enabled: text.optional(),
+  audits: statements,
+  pre_statements: statements,
+  post_statements: statements,
+  session_properties: z.record(z.string(), text).default({}),
+  on_virtual_update: unsupported('Use the grants key of a model for privileges on its view.'),
+  physical_properties: unsupported('Set storage parameters in a post-statement on @this_model.'),
+  virtual_properties: unsupported('Remove this key.'),
+  batch_concurrency: harmless,
+  on_destructive_change: harmless,
+  on_additive_change: harmless,
+  optimize_query: harmless,
+  formatting: harmless,
+});
+
+const OPAQUE_NAMES = 'Tables live in schema tidemark_data, and `tidemark table_name` finds them; remove this key.';
+const PER_MODEL_STATEMENTS = 'Move the statements into pre- or post-statements of a model.';
+
+export const ConfigFile = keyed({
+  gateways: z
+    .record(
+      z.string(),
+      Gateway.nullable().transform((gateway) => gateway ?? Gateway.parse({})),
+    )
+    .default({}),
+  default_gateway: text.optional(),
+  model_defaults: ModelDefaults.prefault({}),
+  variables,
+  ignore_patterns: z.array(text).default([]),
+  time_column_format: text.default('%Y-%m-%d'),
+  model_naming: keyed({ infer_names: flag.default(false) }).prefault({}),
+  default_target_environment: environment.default(PROD),
+  environment_suffix_target: z.enum(['schema', 'table']).default('schema'),
+  approval: keyed({
+    environments: z.array(environment).default([]),
+    timeout: duration.default(3 * DAY),
+  }).prefault({}),
+  promotion: keyed({ snapshot_timeout: duration.default(10 * 60_000) }).prefault({}),
+  plan: keyed({
+    auto_apply: flag.default(false),
+    include_unmodified: flag.default(false),
+    no_diff: flag.default(false),
+    always_recreate_environment: flag.default(false),
+    forward_only: onlyFalse('A change rebuilds its history.'),
+    no_prompts: harmless,
+    enable_preview: harmless,
+    auto_categorize_changes: harmless,
+  }).prefault({}),
+  before_all: unsupported(PER_MODEL_STATEMENTS),
+  after_all: unsupported(PER_MODEL_STATEMENTS),
+  physical_schema_mapping: unsupported(OPAQUE_NAMES),
+  physical_table_naming_convention: harmless,
+  virtual_environment_mode: z.literal('full', { error: 'only full is supported: prod is always views' }).optional(),
+  environment_ttl: harmless,
+  snapshot_ttl: harmless,
+  pinned_environments: harmless,
+  project: harmless,
+  linter: harmless,
+  format: harmless,
+  run: harmless,
+  janitor: harmless,
+  ui: harmless,
+  disable_anonymized_analytics: harmless,
+});
+export type ConfigFile = z.output<typeof ConfigFile>;

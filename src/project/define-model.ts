@@ -1,0 +1,173 @@
+import { fail, required, type Problems } from '../errors.ts';
+import { templatesOfTest, type Definition, type Kind } from '../model/definition.ts';
+import type { BoundStatement } from '../sql/bind.ts';
+import { Phrase } from '../sql/phrase.ts';
+import { modelsIn } from '../sql/template.ts';
+import { columnsBoundByStart } from '../sql/time-bounds.ts';
+import { isRangeMacro } from '../sql/time-macros.ts';
+import { placeOfIndex } from '../sql/tokens.ts';
+import { as } from '../sql/tree.ts';
+import { unitOfCron } from '../time/cron.ts';
+import { parseInstant } from '../time/instant.ts';
+import type { Schedule } from '../time/schedule.ts';
+import { UNIT_LENGTH } from '../time/unit.ts';
+import type { Audit } from './audit-file.ts';
+import { readChecks } from './checks.ts';
+import type { Config } from './config.ts';
+import { readKind } from './kinds.ts';
+import type { ModelFile } from './model-file.ts';
+import { metadataOf, type ModelHeader } from './model-header.ts';
+import { isQuery, readStatement, type SqlScope } from './statements.ts';
+
+export interface ProjectScope {
+  readonly config: Config;
+  readonly modelNames: ReadonlySet<string>;
+  readonly audits: ReadonlyMap<string, Audit>;
+  readonly problems: Problems;
+}
+
+/** Reports all of a model's problems, and gives its definition if enough of it could be read. */
+export async function defineModel(model: ModelFile, project: ProjectScope): Promise<Definition | undefined> {
+  const { config, problems } = project;
+  const { source, header, entries, name = 'unnamed.model' } = model;
+  const [schema = 'unnamed', table = 'model'] = header?.name.slice(-2) ?? [];
+  const kind: Kind | undefined = entries.kind
+    ? await problems.attemptAsync(readKind(entries.kind, source.file, config, problems))
+    : { name: 'VIEW' };
+
+  const scopeAt = (stage: string): SqlScope => ({
+    variables: new Map([
+      ...config.variables,
+      ['gateway', config.gateway],
+      ['model_kind_name', kind?.name],
+      ['runtime_stage', stage],
+    ]),
+    thisModel: { name, schema, table },
+    isModel: (other) => project.modelNames.has(other),
+  });
+  const fromDefaults = (key: 'audits' | 'pre_statements' | 'post_statements') =>
+    problems.each(config.model_defaults[key].entries(), ([i, text]) =>
+      Phrase.of({ ...config.placeOf(['model_defaults', key, i]), text }),
+    );
+  const [evaluating, auditing] = [scopeAt('evaluating'), scopeAt('auditing')];
+  const read = (phrases: readonly Phrase[]) => problems.each(phrases, (phrase) => readStatement(phrase, evaluating));
+
+  const written = read(model.statements);
+  const audits =
+    model.audits.length > 0
+      ? new Map([...project.audits, ...model.audits.map((audit) => [audit.name, audit] as const)])
+      : project.audits;
+  const calls = [...fromDefaults('audits'), ...(entries.audits?.items() ?? [])];
+  const checks = problems.each(calls, (call) => readChecks(call, audits, auditing, problems)).flat();
+  if (!header || !kind || written.length < model.statements.length) return undefined;
+
+  const { before, query, after } = splitAtQuery(model, kind, written);
+  const pre = [...read(fromDefaults('pre_statements').flatMap((phrase) => phrase.statements())), ...before];
+  const post = [...read(fromDefaults('post_statements').flatMap((phrase) => phrase.statements())), ...after];
+  const statements = [...pre, ...(query ? [query] : []), ...post];
+  if (kind.name !== 'INCREMENTAL_BY_TIME_RANGE') refuseRangeMacros(statements, kind, problems);
+  if (query && modelsIn(query.template).includes(name)) {
+    problems.add(query.template, `${name} reads itself, which is not supported`, 'Compute it from its parents alone.');
+  }
+
+  const others = (names: readonly string[]) => [...new Set(names)].filter((other) => other !== name).sort();
+  const parents = others([
+    ...statements.flatMap(({ template }) => modelsIn(template)),
+    ...header.depends_on.filter(evaluating.isModel),
+  ]);
+  const readByChecks = checks.flatMap(({ test }) => templatesOfTest(test).flatMap(modelsIn));
+  const readElsewhere = new Set([...pre, ...post].flatMap(({ template }) => modelsIn(template)));
+  const bounds = query && kind.name === 'INCREMENTAL_BY_TIME_RANGE' ? Object.entries(columnsBoundByStart(query)) : [];
+  return {
+    name,
+    schema,
+    table,
+    file: source.file,
+    line: model.start.line,
+    text: source.text,
+    kind,
+    schedule: scheduleOf(header, model, problems),
+    query: query?.template,
+    preStatements: pre.map(({ template }) => template),
+    postStatements: post.map(({ template }) => template),
+    settings: [
+      ...new Map([...Object.entries(config.model_defaults.session_properties), ...header.session_properties]),
+    ].sort(),
+    declaredColumns: header.columns,
+    stamp: header.stamp,
+    checks,
+    metadata: metadataOf(header, model.leadingComment),
+    lines: Object.fromEntries(
+      Object.entries(entries).flatMap(([key, { file, line }]) => (file === source.file ? [[key, line]] : [])),
+    ),
+    parents,
+    dependencies: others([...parents, ...readByChecks]),
+    sources: sourcesOf(statements),
+    boundByStart: Object.fromEntries(bounds.filter(([parent]) => !readElsewhere.has(parent))),
+  };
+}
+
+function splitAtQuery({ start }: ModelFile, kind: Kind, statements: readonly BoundStatement[]) {
+  const [query, second] = statements.filter(isQuery);
+  if (kind.name === 'SEED') {
+    if (query) fail(query.template, 'a SEED model has no query', 'Remove it, or change the kind.');
+    return { before: [], query, after: statements };
+  }
+  if (!query) fail(start, 'this model has no query', 'Follow the header with a SELECT.');
+  if (second) {
+    fail(
+      second.template,
+      'a model has only one query',
+      'To call a function before or after it, write DO $$ BEGIN PERFORM f(); END $$;',
+    );
+  }
+  const position = statements.indexOf(query);
+  return { before: statements.slice(0, position), query, after: statements.slice(position + 1) };
+}
+
+function refuseRangeMacros(statements: readonly BoundStatement[], kind: Kind, problems: Problems): void {
+  for (const { template } of statements) {
+    for (const hole of template.holes) {
+      if (hole.type !== 'time' || !isRangeMacro(hole.macro)) continue;
+      const hint = `Use kind INCREMENTAL_BY_TIME_RANGE, or @execution_${hole.macro.split('_')[1] ?? ''}.`;
+      problems.add(placeOfIndex(template, hole.start), `@${hole.macro} has no meaning in a ${kind.name} model`, hint);
+    }
+  }
+}
+
+function scheduleOf(header: ModelHeader, { entries, start: place }: ModelFile, problems: Problems): Schedule {
+  const { cron, cron_tz: cronZone, start, end } = header;
+  const cronUnit = required(unitOfCron(cron), 'unit of a valid cron');
+  const unit = header.interval_unit ?? cronUnit;
+  if (UNIT_LENGTH[unit] > UNIT_LENGTH[cronUnit]) {
+    problems.add(
+      entries.interval_unit ?? place,
+      `interval_unit ${unit} is longer than the period of cron '${cron}'`,
+      'Use a shorter unit or a rarer cron.',
+    );
+  }
+  const first = start === undefined ? undefined : parseInstant(start, 0);
+  if (first && !first.isRelative && end !== undefined && end <= first.time) {
+    problems.add(entries.end ?? place, 'this model ends before it starts', 'Correct start or end.');
+  }
+  return { cron, cronZone, unit, start, end };
+}
+
+/** Tables that the model's own statements create are not sources. */
+function sourcesOf(statements: readonly BoundStatement[]): Definition['sources'] {
+  const isScratch = new Set(
+    statements.flatMap(({ tree, references }) => {
+      const made =
+        as(tree, 'CreateStmt')?.relation ?? as(tree, 'CreateTableAsStmt')?.into?.rel ?? as(tree, 'ViewStmt')?.view;
+      return references.filter(({ node }) => node === made).map(({ name }) => name);
+    }),
+  );
+  const sources = new Map<string, Definition['sources'][number]>();
+  for (const { template, references } of statements) {
+    for (const { name, isModel, isRead, index } of references) {
+      if (isRead && !isModel && !isScratch.has(name) && !sources.has(name))
+        sources.set(name, { name, ...placeOfIndex(template, index) });
+    }
+  }
+  return [...sources.values()];
+}

@@ -1,0 +1,62 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import { z } from 'zod';
+import type { Place, Problems } from '../errors.ts';
+import type { Column } from '../model/definition.ts';
+import { canonicalName } from '../sql/names.ts';
+import type { Config } from './config.ts';
+import { isFile, listFiles, readProjectFile } from './files.ts';
+import { harmless, keyed, reading, unsupported, validate } from './validate.ts';
+import { parseYaml } from './yaml-file.ts';
+
+/** A source as the project declares it. The warehouse has the last word on its columns. */
+export interface ExternalModel extends Place {
+  readonly name: string;
+  readonly description?: string;
+  readonly columns: readonly Column[];
+}
+
+export const EXTERNAL_MODELS_FILE = 'external_models.yaml';
+
+const Entry = keyed({
+  name: z.string().transform(reading(canonicalName, 'schema.table')),
+  description: z.string().nullish(),
+  gateway: z.string().nullish(),
+  columns: z.record(z.string(), z.string()).nullish(),
+  audits: unsupported('Audit the models that read this source.'),
+  dialect: harmless,
+});
+
+/** Hand-written entries in external_models/ come last, and so win over the generated file. */
+export function readExternalModels({ root, gateway }: Config, problems: Problems): ExternalModel[] {
+  const files = [
+    ...['schema.yaml', 'external_models.yml', EXTERNAL_MODELS_FILE].filter((file) => isFile(root, file)),
+    ...listFiles(root, 'external_models').filter((file) => /\.ya?ml$/i.test(file)),
+  ];
+  const entries = problems.each(files, (file) => {
+    const { document, placeOf } = parseYaml(readProjectFile(root, file));
+    const list =
+      validate(z.array(z.unknown()), document.toJS() ?? [], { problems, placeOf, subject: 'this file' }) ?? [];
+    return list.flatMap((written, i): ExternalModel[] => {
+      const entry = validate(Entry, written, {
+        problems,
+        placeOf: (path) => placeOf([i, ...path]),
+        subject: 'an external model',
+      });
+      if (!entry || (entry.gateway ?? gateway).toLowerCase() !== gateway.toLowerCase()) return [];
+      const columns = Object.entries(entry.columns ?? {}).map(([name, type]) => ({ name, type }));
+      return [{ ...placeOf([i]), name: entry.name, description: entry.description ?? undefined, columns }];
+    });
+  });
+  return [...new Map(entries.flat().map((entry) => [entry.name, entry])).values()];
+}
+
+export function writeExternalModels(root: string, sources: readonly Omit<ExternalModel, keyof Place>[]): void {
+  const entries = sources.map(({ name, description, columns }) => ({
+    name,
+    description,
+    columns: new Map(columns.map((column) => [column.name, column.type])),
+  }));
+  writeFileSync(join(root, EXTERNAL_MODELS_FILE), stringify(entries));
+}

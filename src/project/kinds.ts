@@ -1,0 +1,144 @@
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { posix, resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { z } from 'zod';
+import { fail, type Problems } from '../errors.ts';
+import type { CsvSettings, Kind } from '../model/definition.ts';
+import type { Phrase } from '../sql/phrase.ts';
+import { suggest } from '../words.ts';
+import type { Config } from './config.ts';
+import { isFile } from './files.ts';
+import * as header from './header.ts';
+import { harmless, keyed, unsupported } from './validate.ts';
+
+const SUPPORTED = ['VIEW', 'FULL', 'SEED', 'INCREMENTAL_BY_TIME_RANGE'];
+const SQLMESH_ONLY =
+  /^(EMBEDDED|INCREMENTAL_(BY_UNIQUE_KEY|BY_PARTITION|UNMANAGED)|SCD_TYPE_2\w*|MANAGED|CUSTOM|EXTERNAL)$/;
+
+export const onlyFalse = (remedy: string) =>
+  header.flag.refine((value) => !value, `only false is supported. ${remedy}`).optional();
+
+const View = keyed({ materialized: onlyFalse('Use kind FULL.') });
+const Full = keyed({});
+const Seed = keyed({ path: header.text, batch_size: harmless, csv_settings: header.phrase.optional() });
+
+const TimeRange = keyed({
+  time_column: header.field((value) => {
+    const [column, format, extra] = value.items();
+    const name = column && !extra ? header.columnOf(column) : undefined;
+    return name === undefined ? undefined : { name, format: format && header.textOf(format) };
+  }, "a column, or (column, 'format')"),
+  batch_size: header.positiveNumber.optional(),
+  lookback: header.wholeNumber.refine((count) => count === 0, 'only 0 is supported. Remove it.').optional(),
+  forward_only: onlyFalse('A change rebuilds the history of the model.'),
+  auto_restatement_cron: unsupported('Remove it.'),
+  auto_restatement_intervals: unsupported('Remove it.'),
+  batch_concurrency: harmless,
+  partition_by_time_column: harmless,
+  disable_restatement: harmless,
+  on_destructive_change: harmless,
+  on_additive_change: harmless,
+});
+
+const character = header.text
+  .transform((text) => text.replace('\\t', '\t'))
+  .pipe(z.string().length(1, 'expected one character'));
+
+const Csv = keyed({
+  delimiter: character.optional(),
+  quotechar: character.default('"'),
+  escapechar: character.optional(),
+  doublequote: harmless,
+  skipinitialspace: header.flag.default(false),
+  lineterminator: header.text.transform((text) => text.replace('\\r', '\r').replace('\\n', '\n')).optional(),
+  encoding: header.field(encodingOf, "an encoding such as 'utf-8', 'utf-16' or 'windows-1252'").default('utf-8'),
+  na_values: header.phrase.transform(nullValuesOf).default([]),
+  keep_default_na: onlyFalse("Only empty fields are NULL; list other markers, as in na_values = ('NA', 'null')."),
+});
+
+function encodingOf(value: Phrase): string | undefined {
+  // Python's spellings.
+  const label = header
+    .textOf(value)
+    .replace(/_/g, '-')
+    .replace(/-sig$/i, '')
+    .replace(/^latin-/i, 'latin');
+  try {
+    return new TextDecoder(label).encoding;
+  } catch {
+    return undefined;
+  }
+}
+
+function nullValuesOf(value: Phrase): CsvSettings['nullValues'] {
+  const markers = (list: Phrase, column?: string) =>
+    list.items().map((item) => ({ column, value: header.textOf(item) }));
+  return header.pairsOf(value)?.flatMap(([column, list]) => markers(list, header.columnOf(column))) ?? markers(value);
+}
+
+/** Gives nothing if the kind has problems. */
+export async function readKind(
+  written: Phrase,
+  modelFile: string,
+  config: Config,
+  problems: Problems,
+): Promise<Kind | undefined> {
+  const call = header.readCall(written);
+  const name = call.name.toUpperCase();
+  const read = <Schema extends z.ZodType>(schema: Schema, body: Phrase | undefined, subject = `kind ${name}`) =>
+    header.validateEntries(schema, header.readEntries(body, problems), { problems, subject, place: written });
+
+  switch (name) {
+    case 'VIEW':
+      return read(View, call.body) && { name };
+    case 'FULL':
+      return read(Full, call.body) && { name };
+    case 'INCREMENTAL_BY_TIME_RANGE': {
+      const kind = read(TimeRange, call.body);
+      const timeFormat = kind?.time_column.format ?? config.time_column_format;
+      return kind && { name, timeColumn: kind.time_column.name, timeFormat, batchSize: kind.batch_size };
+    }
+    case 'SEED': {
+      const kind = read(Seed, call.body);
+      const csv = read(Csv, kind?.csv_settings?.inside(), 'csv_settings');
+      if (!kind || !csv) return undefined;
+      const path = seedPath(kind.path, modelFile);
+      if (!isFile(config.root, path))
+        fail(written, `there is no file ${path}`, "The path is relative to the model's file.");
+      return { name, path, digest: await digestOf(resolve(config.root, path)), csv: csvSettings(csv) };
+    }
+    default:
+      if (SQLMESH_ONLY.test(name))
+        fail(written, `kind ${name} is not supported`, `Use one of ${SUPPORTED.join(', ')}.`);
+      return fail(
+        written,
+        `unknown kind ${call.name}`,
+        suggest(name, SUPPORTED) ?? `Use one of ${SUPPORTED.join(', ')}.`,
+      );
+  }
+}
+
+function seedPath(written: string, modelFile: string): string {
+  const path = written.replaceAll('\\', '/');
+  if (path.startsWith('$root/')) return posix.normalize(path.slice('$root/'.length));
+  return posix.isAbsolute(path) ? path : posix.join(posix.dirname(modelFile), path);
+}
+
+function csvSettings(csv: z.output<typeof Csv>): CsvSettings {
+  return {
+    delimiter: csv.delimiter,
+    quote: csv.quotechar,
+    escape: csv.escapechar ?? csv.quotechar,
+    skipInitialSpace: csv.skipinitialspace,
+    lineTerminator: csv.lineterminator,
+    encoding: csv.encoding,
+    nullValues: csv.na_values,
+  };
+}
+
+async function digestOf(path: string): Promise<string> {
+  const hash = createHash('sha256');
+  await pipeline(createReadStream(path), hash);
+  return hash.digest('hex');
+}

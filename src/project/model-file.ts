@@ -1,0 +1,94 @@
+import { fail, type Problems } from '../errors.ts';
+import { displayName } from '../sql/names.ts';
+import { Phrase } from '../sql/phrase.ts';
+import { identifier, literal } from '../sql/text.ts';
+import type { Fragment } from '../sql/tokens.ts';
+import { readAudits, type Audit } from './audit-file.ts';
+import type { Config } from './config.ts';
+import { nameOf, readCall, readEntries, validateEntries, type Entries } from './header.ts';
+import { expandValue } from './macros.ts';
+import { ModelHeader } from './model-header.ts';
+
+/** A model's file, cut into its parts. Its SQL can be read only once the names of all models are known. */
+export interface ModelFile {
+  readonly source: Fragment;
+  readonly start: Phrase;
+  readonly entries: Entries;
+  /** Absent if the header is beyond repair. */
+  readonly header?: ModelHeader;
+  readonly name?: string;
+  readonly leadingComment?: string;
+  readonly statements: readonly Phrase[];
+  readonly audits: readonly Audit[];
+}
+
+const JINJA = /^jinja_(query|statement)_begin$/;
+
+/** The header entries that `model_defaults` gives every model. */
+export function defaultEntries(config: Config): Entries {
+  const { kind, dialect, cron, cron_tz, start, owner, interval_unit, allow_partials, enabled } = config.model_defaults;
+  const values = Object.entries({ dialect, cron, cron_tz, start, owner, interval_unit, allow_partials, enabled });
+  const texts = [...values.map(([key, value]) => [key, value && literal(value)] as const), ['kind', kind] as const];
+  return Object.fromEntries(
+    texts.flatMap(([key, text]) =>
+      text ? [[key, Phrase.of({ ...config.placeOf(['model_defaults', key]), text })]] : [],
+    ),
+  );
+}
+
+export function readModelFile(
+  source: Fragment,
+  defaults: Entries,
+  config: Config,
+  problems: Problems,
+): ModelFile | undefined {
+  const [start, ...rest] = Phrase.of(source).statements();
+  if (!start) return undefined;
+  if (start.keyword !== 'model') {
+    fail(start, 'a model file begins with MODEL (…);', 'Add a header such as MODEL (name schema.table, kind VIEW);');
+  }
+  const jinja = rest.find(({ keyword, text }) => JINJA.test(keyword ?? '') || text.startsWith('{'));
+  if (jinja) fail(jinja, 'Jinja models are not supported', 'Write plain SQL, with @variables for what varies.');
+  const virtualUpdate = rest.find(({ keyword }) => keyword === 'on_virtual_update_begin');
+  if (virtualUpdate)
+    fail(virtualUpdate, 'ON_VIRTUAL_UPDATE is not supported', 'Use the grants key for privileges on the view.');
+  const afterHeader = start.slice(start.endOfGroup(1));
+  if (!afterHeader.isEmpty) fail(afterHeader, 'expected a semicolon after MODEL (…)', 'End the header with );');
+
+  const entries: Entries = { ...defaults, ...readEntries(readCall(start).body, problems) };
+  const variables = new Map([['gateway', config.gateway], ...config.variables]);
+  for (const [key, value] of Object.entries(entries)) {
+    // An audit's arguments are SQL, expanded with the audit.
+    if (key !== 'audits') entries[key] = expandValue(value, { variables });
+  }
+  if (config.model_naming.infer_names) entries.name ??= nameFromPath(start);
+
+  const header = validateEntries(ModelHeader, entries, { problems, subject: 'MODEL', place: start });
+  const nameParts = header?.name ?? (entries.name && nameOf(entries.name));
+  const { audits, others } = readAudits(rest, problems);
+  return {
+    source,
+    start,
+    entries,
+    header,
+    name: nameParts && displayName(...nameParts.slice(-2)),
+    leadingComment: commentText(source.text.slice(0, start.tokens[0]?.start)),
+    statements: others,
+    audits,
+  };
+}
+
+function nameFromPath({ file, line }: Phrase): Phrase {
+  const parts = file
+    .replace(/\.sql$/i, '')
+    .toLowerCase()
+    .split('/')
+    .slice(1)
+    .slice(-2);
+  return Phrase.of({ file, line, text: identifier(...parts) });
+}
+
+function commentText(comments: string): string | undefined {
+  const lines = comments.split('\n').map((line) => line.replace(/^\s*(--+|\/\*+|\*(?!\/))|\*+\/\s*$/g, '').trim());
+  return lines.join('\n').trim() || undefined;
+}

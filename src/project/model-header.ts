@@ -1,0 +1,164 @@
+import { z } from 'zod';
+import { messageOf } from '../errors.ts';
+import type { Column, Grant, Metadata } from '../model/definition.ts';
+import { canonicalName, fitsIdentifier, MAX_IDENTIFIER_BYTES } from '../sql/names.ts';
+import type { Phrase } from '../sql/phrase.ts';
+import { unitOfCron } from '../time/cron.ts';
+import { asEnd, INSTANT_FORMS, parseInstant } from '../time/instant.ts';
+import { UNITS } from '../time/unit.ts';
+import * as header from './header.ts';
+import { onlyFalse } from './kinds.ts';
+import { harmless, keyed, reading, unsupported } from './validate.ts';
+
+export const dialect = header.lowerText
+  .refine(
+    (name) => /^postgres(ql)?\b/.test(name),
+    'only postgres is supported. Write the SQL for PostgreSQL, and set dialect postgres.',
+  )
+  .optional();
+
+const name = header
+  .field(header.nameOf, 'schema.table. Is a comma missing after it?')
+  .refine((parts) => parts.length === 2 || parts.length === 3, 'expected schema.table')
+  .refine(
+    (parts) => parts.every(fitsIdentifier),
+    `PostgreSQL keeps only ${MAX_IDENTIFIER_BYTES} bytes of a name. Shorten it.`,
+  )
+  .refine(
+    (parts) => !/^(tidemark(_data)?|information_schema|pg_.*)$/.test(parts.at(-2) ?? ''),
+    'this schema is reserved. Choose another.',
+  );
+
+const cron = header.text.superRefine((expression, context) => {
+  try {
+    if (expression.trim() === '') throw new Error('it is empty');
+    if (!unitOfCron(expression)) context.addIssue('it may fire no more often than every 5 minutes');
+  } catch (error) {
+    context.addIssue(
+      `'${expression}' is not a cron expression: ${messageOf(error)}. Write, say, '@daily' or '0 6 * * *'.`,
+    );
+  }
+});
+
+const zone = header.text.transform(
+  reading((timeZone: string) => {
+    try {
+      return new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone;
+    } catch {
+      return undefined;
+    }
+  }, "a time zone such as 'Europe/Berlin'"),
+);
+
+const start = header.text.refine((text) => parseInstant(text, 0) !== undefined, `expected a time. ${INSTANT_FORMS}`);
+
+const end = header.text.transform(
+  reading((text: string) => {
+    const instant = parseInstant(text, 0);
+    return instant && !instant.isRelative ? asEnd(instant) : undefined;
+  }, 'a fixed time, such as 2026-03-31 or 2026-03-31 06:00:00'),
+);
+
+function columnOf(entry: Phrase): Column | undefined {
+  const [column, type] = [header.columnOf(entry.slice(0, 1)), entry.slice(1)];
+  if (column === undefined || type.isEmpty) return undefined;
+  // On one line and without comments, since it is written into casts.
+  const spelled = type.tokens.map(
+    (token, i) => (i > 0 && token.start > (type.tokens[i - 1]?.end ?? 0) ? ' ' : '') + token.text,
+  );
+  return { name: column, type: spelled.join('') };
+}
+
+const PRIVILEGES = /^(select|insert|update|delete|truncate|references|trigger|maintain|all( privileges)?)$/;
+
+function grantsOf(value: Phrase): Grant[] | undefined {
+  const grants = header.pairsOf(value)?.flatMap(([privilege, roles]) =>
+    roles.items().map((role) => ({
+      privilege: header.textOf(privilege).toLowerCase(),
+      role: role.keyword ?? header.textOf(role),
+    })),
+  );
+  return grants?.every(({ privilege }) => PRIVILEGES.test(privilege)) ? grants : undefined;
+}
+
+const columnGroups = header.field(
+  (value) => header.all(value.items(), header.columnsOf),
+  'columns, or groups of columns in brackets',
+);
+
+const textPairs = (key: (written: Phrase) => string | undefined, expected: string) =>
+  header.field((value) => {
+    const pairs = header.pairsOf(value)?.map(([left, right]) => [key(left), header.textOf(right)] as const);
+    return pairs?.every((pair): pair is readonly [string, string] => pair[0] !== undefined) ? pairs : undefined;
+  }, expected);
+
+export const ModelHeader = keyed({
+  name,
+  kind: header.phrase.optional(),
+  dialect,
+  start: start.optional(),
+  end: end.optional(),
+  cron: cron.default('@daily'),
+  cron_tz: zone.default('UTC'),
+  interval_unit: header.lowerText.pipe(z.enum(UNITS)).optional(),
+  enabled: header.flag.default(true),
+  stamp: header.text.optional(),
+  columns: header.field((value) => header.all(value.items(), columnOf), '(name type, …)').optional(),
+  depends_on: header
+    .field(
+      (value) =>
+        header.all(value.items(), (item) =>
+          canonicalName(item.tokens[0]?.type === 'string' ? header.textOf(item) : item.text),
+        ),
+      'names of models or tables',
+    )
+    .default([]),
+  audits: header.phrase.optional(),
+  session_properties: textPairs((key) => header.textOf(key).toLowerCase(), '(setting = value, …)').default([]),
+  owner: header.text.optional(),
+  description: header.text.optional(),
+  column_descriptions: textPairs(header.columnOf, "(column = 'text', …)").default([]),
+  tags: header.texts.default([]),
+  grain: header.columns.optional(),
+  grains: columnGroups.default([]),
+  references: header.phrase
+    .transform((value) => value.items().map((item) => header.columnsOf(item) ?? [item.text]))
+    .default([]),
+  indexes: columnGroups.default([]),
+  grants: header.field(grantsOf, "('select' = ['role', …], …)").default([]),
+  grants_target_layer: header.lowerText.pipe(z.enum(['virtual', 'physical', 'all'])).default('virtual'),
+  ignored_rules: header.texts.default([]),
+  allow_partials: onlyFalse('An interval is built once it has ended; use a shorter interval_unit.'),
+  time_zone: unsupported('Intervals are in UTC; cron_tz sets when they come due.'),
+  contract: unsupported('Declare columns, which fixes the names and types.'),
+  freshness: unsupported('Use `tidemark check_intervals` to see what is overdue.'),
+  gateway: unsupported('A project runs on one gateway, chosen with --gateway.'),
+  signals: unsupported('Start `tidemark run` when the source is ready.'),
+  blueprints: unsupported('Write a file for each model.'),
+  physical_version: unsupported('Remove it: a table is found by its fingerprint.'),
+  physical_properties: unsupported('Set storage parameters in a post-statement on @this_model.'),
+  virtual_properties: unsupported('Remove it.'),
+  project: harmless,
+  partitioned_by: harmless,
+  clustered_by: harmless,
+  table_format: harmless,
+  storage_format: harmless,
+  optimize_query: harmless,
+  formatting: harmless,
+});
+export type ModelHeader = z.output<typeof ModelHeader>;
+
+export function metadataOf(model: ModelHeader, leadingComment: string | undefined): Metadata {
+  return {
+    owner: model.owner,
+    description: model.description ?? leadingComment,
+    tags: model.tags,
+    grains: model.grain ? [model.grain, ...model.grains] : model.grains,
+    references: model.references,
+    columnDescriptions: model.column_descriptions,
+    grants: model.grants,
+    grantsLayer: model.grants_target_layer,
+    indexes: model.indexes,
+    ignoredRules: model.ignored_rules,
+  };
+}

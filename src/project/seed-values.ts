@@ -1,0 +1,95 @@
+import { fail, type Place } from '../errors.ts';
+import type { Column } from '../model/definition.ts';
+
+// No leading zeros and no plus sign: 007 and +49 are codes, and a number would not keep them.
+const INTEGER = /^(0|-?[1-9]\d*)$/;
+const DECIMAL = /^-?((0|[1-9]\d*)(\.\d+)?|\d?\.\d+([eE][+-]\d{1,3})?|\d[eE][+-]\d{1,3})$/;
+const BOOLEAN = /^(true|false)$/i;
+const DECIMAL_COMMA = /^-?[\d.]+,\d+$/;
+const MAX_BIGINT = 2n ** 63n - 1n;
+
+/** Narrows down the type of an undeclared column as its values go by. */
+export class TypeGuess {
+  #candidates = ['bigint', 'numeric', 'boolean'];
+  #hasValues = false;
+  #isNumberInSomeLocale = true;
+  #firstComma?: { place: Place; value: string };
+
+  constructor(
+    private readonly name: string,
+    private readonly delimiter: string,
+  ) {}
+
+  see(field: string, place: Place): void {
+    const value = field.trim();
+    if (value === '' || (this.#candidates.length === 0 && !this.#isNumberInSomeLocale)) return;
+    this.#hasValues = true;
+    if (!this.#candidates.every((type) => holds(type, value)))
+      this.#candidates = this.#candidates.filter((type) => holds(type, value));
+    if (DECIMAL_COMMA.test(value)) this.#firstComma ??= { place, value };
+    else if (!DECIMAL.test(value)) this.#isNumberInSomeLocale = false;
+  }
+
+  column(): Column {
+    if (this.#firstComma && this.#isNumberInSomeLocale) {
+      const { place, value } = this.#firstComma;
+      const doubt =
+        this.delimiter === ',' ? 'a decimal comma, a thousands separator or text' : 'a decimal comma or text';
+      fail(
+        place,
+        `${value} in column ${this.name} may be ${doubt}`,
+        `Write numbers like 1234.5, or declare the model's columns with ${this.name} as text.`,
+      );
+    }
+    return { name: this.name, type: (this.#hasValues ? this.#candidates[0] : undefined) ?? 'text' };
+  }
+}
+
+function holds(type: string, value: string): boolean {
+  if (type === 'boolean') return BOOLEAN.test(value);
+  if (type === 'numeric') return DECIMAL.test(value);
+  return INTEGER.test(value) && (value.length < 19 || (BigInt(value) <= MAX_BIGINT && BigInt(value) >= -MAX_BIGINT));
+}
+
+/** Gives the value to load, or nothing for NULL. */
+type Guard = (field: string, place: Place) => string | undefined;
+
+const UNAMBIGUOUS_DATE = /^(\d{4}[-/.]\d\d?[-/.]\d|\d{8}\b|-?infinity$|(\d\d?[- ])?[a-z]{3,9}\.?[- ](\d\d?,? )?\d{4})/i;
+
+/** Refuses the values that PostgreSQL would accept by guessing, rounding or cutting. It refuses the rest itself. */
+export function guardFor({ name, type }: Column): Guard {
+  if (/^(text|character|"char"|name|citext)/.test(type)) return (field) => field;
+  const scale = /^numeric\(\d+,(\d+)\)$/.exec(type)?.[1];
+  const refuse = (value: string, place: Place, fault: string, hint: string) =>
+    fail(place, `${value} in column ${name} ${fault}`, hint);
+  return (field, place) => {
+    const value = field.trim();
+    if (value === '') return undefined;
+    if (/^(date|timestamp[^[]*)$/.test(type) && !UNAMBIGUOUS_DATE.test(value)) {
+      const fault = /^\d\d?[-/.]\d\d?[-/.]\d/.test(value)
+        ? 'is ambiguous: day or month may come first'
+        : 'is not a date';
+      refuse(
+        value,
+        place,
+        fault,
+        'Write dates as YYYY-MM-DD. List markers of missing values under na_values in csv_settings.',
+      );
+    }
+    if (type === 'date' && /[ T]\d\d?:\d\d/.test(value) && !/[ T]0?0:00(:00(\.0+)?)?Z?$/.test(value)) {
+      refuse(value, place, 'has a time of day, which a date would lose', `Declare ${name} as timestamp.`);
+    }
+    if (/^timestamp.* without time zone$/.test(type) && /:\d\d(\.\d+)? ?[+-](?!00:?(00)?$)\d/.test(value)) {
+      refuse(value, place, 'has a UTC offset, which a timestamp would ignore', `Declare ${name} as timestamptz.`);
+    }
+    if (scale !== undefined && decimalsIn(value) > Number(scale)) {
+      refuse(value, place, `would be rounded by ${type}`, 'Declare more decimals, or round the value in the file.');
+    }
+    return value;
+  };
+}
+
+function decimalsIn(value: string): number {
+  const [, fraction = '', exponent = '0'] = /^[+-]?\d*\.?(\d*?)0*(?:e([+-]?\d+))?$/i.exec(value) ?? [];
+  return fraction.length - Number(exponent);
+}

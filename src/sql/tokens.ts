@@ -1,0 +1,88 @@
+import { fail, type Place } from '../errors.ts';
+import { countLines } from './text.ts';
+
+/** Text from a project file, with the place where it begins. */
+export interface Fragment extends Place {
+  readonly text: string;
+}
+
+export function placeOfIndex({ file, line, text }: Fragment, index: number): Place {
+  return { file, line: line + countLines(text.slice(0, index)) };
+}
+
+/** Errors, from the parser and from the server, count code points. */
+export function placeOfCodePoint(fragment: Fragment, codePoint: number): Place {
+  return placeOfIndex(fragment, Array.from(fragment.text).slice(0, codePoint).join('').length);
+}
+
+export interface Token {
+  readonly type: 'word' | 'quoted' | 'string' | 'number' | 'macro' | 'symbol';
+  readonly text: string;
+  readonly start: number;
+  readonly end: number;
+  readonly line: number;
+}
+
+// PostgreSQL's scanner cannot read headers or macros (`x=@start_ds` scans as the operator `=@`), hence this one.
+const NEXT = new RegExp(
+  [
+    String.raw`([ \t\n\r\f\v]+|--[^\n]*)`,
+    String.raw`([eE]'[^'\\]*(?:(?:\\[^]|'')[^'\\]*)*'|'[^']*(?:''[^']*)*')`,
+    String.raw`([A-Za-z_\u0080-\uffff][\w$\u0080-\uffff]*)`,
+    String.raw`("[^"]*(?:""[^"]*)*")`,
+    String.raw`(\d[\w.]*)`,
+    String.raw`(@[A-Za-z_]\w*|@\{\w+\})`,
+    String.raw`(\$(?:[A-Za-z_\u0080-\uffff][\w\u0080-\uffff]*)?\$)`,
+    String.raw`/\*|:=|::|@@+|[^]`,
+  ].join('|'),
+  'y',
+);
+
+/** Splits text into tokens, leaving out white space and comments. */
+export function tokenize({ text, file, line: firstLine }: Fragment): Token[] {
+  const tokens: Token[] = [];
+  let line = firstLine;
+  for (let start = 0; start < text.length;) {
+    NEXT.lastIndex = start;
+    const [found = '', blank, string, word, quoted, number, macro, dollarTag] = NEXT.exec(text) ?? [];
+    let end = start + found.length;
+    let type: Token['type'] | undefined;
+    if (word) type = 'word';
+    else if (string) type = 'string';
+    else if (quoted) type = 'quoted';
+    else if (number) type = 'number';
+    else if (macro) type = 'macro';
+    else if (dollarTag) {
+      const close = text.indexOf(dollarTag, end);
+      if (close < 0) fail({ file, line }, `the string that opens with ${dollarTag} is never closed`);
+      [type, end] = ['string', close + dollarTag.length];
+    } else if (found === '/*') end = endOfComment(text, end) ?? fail({ file, line }, 'this comment is never closed');
+    else if (found === "'" || found === '"') fail({ file, line }, `the quote ${found} is never closed`);
+    else if (!blank) type = 'symbol';
+
+    const spelled = end - start === found.length ? found : text.slice(start, end);
+    if (type) tokens.push({ type, text: spelled, start, end, line });
+    if (type !== 'word' && type !== 'symbol') line += countLines(spelled);
+    start = end;
+  }
+  return tokens;
+}
+
+/** Block comments nest. */
+function endOfComment(text: string, from: number): number | undefined {
+  const marks = /\/\*|\*\//g;
+  marks.lastIndex = from;
+  for (let depth = 1, mark = marks.exec(text); mark; mark = marks.exec(text)) {
+    depth += mark[0] === '/*' ? 1 : -1;
+    if (depth === 0) return marks.lastIndex;
+  }
+  return undefined;
+}
+
+/** The value of a string token. */
+export function stringValue({ text }: Token): string {
+  if (text.startsWith('$')) return text.slice(text.indexOf('$', 1) + 1, -text.indexOf('$', 1) - 1);
+  if (text.startsWith("'")) return text.slice(1, -1).replaceAll("''", "'");
+  const escapes: Record<string, string> = { n: '\n', t: '\t', r: '\r' };
+  return text.slice(2, -1).replace(/\\([^])|''/g, (_, letter?: string) => (letter ? (escapes[letter] ?? letter) : "'"));
+}

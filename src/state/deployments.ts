@@ -1,0 +1,87 @@
+import { required } from '../errors.ts';
+import type { Definition } from '../model/definition.ts';
+import type { Deployment, SuffixTarget } from '../model/environment.ts';
+import { Graph } from '../model/graph.ts';
+import { hashOf } from '../model/hash.ts';
+import type { Version } from '../model/model.ts';
+import type { Transaction } from '../warehouse/transaction.ts';
+
+interface DeploymentRow {
+  environment: string;
+  published: string[];
+  suffixTarget: SuffixTarget;
+  registerComments: boolean;
+  versions: Version[] | null;
+}
+
+/** Definitions that the caller already has, by id, are not fetched again. */
+export async function readDeployment(
+  tx: Transaction,
+  id: string,
+  known: ReadonlyMap<string, Definition> = new Map(),
+): Promise<Deployment> {
+  const { versions, published, ...settings } = await tx.row<DeploymentRow>(
+    `SELECT environment, to_json(published) AS published, suffix_target AS "suffixTarget", register_comments AS "registerComments",
+            (SELECT json_agg(body ORDER BY position) FROM unnest(versions) WITH ORDINALITY AS listed (id, position) JOIN tidemark.versions USING (id)) AS versions
+     FROM tidemark.deployments WHERE id = $1`,
+    [id],
+  );
+  const unknown = (versions ?? [])
+    .map(({ definitionId }) => definitionId)
+    .filter((definitionId) => !known.has(definitionId));
+  const rows =
+    unknown.length === 0
+      ? []
+      : await tx.rows<{ id: string; body: Definition }>(
+          'SELECT id, body FROM tidemark.definitions WHERE id = ANY($1)',
+          [unknown],
+        );
+  const fetched = new Map(rows.map((row) => [row.id, row.body]));
+  const models = (versions ?? []).map((version) => {
+    const definition = required(known.get(version.definitionId) ?? fetched.get(version.definitionId), 'definition');
+    return { name: definition.name, definition, version };
+  });
+  return { id, ...settings, published: new Set(published), graph: new Graph(models) };
+}
+
+export async function saveDeployment(tx: Transaction, deployment: Deployment): Promise<void> {
+  const { id, environment, graph, published, suffixTarget, registerComments } = deployment;
+  const versions = new Map(graph.models.map(({ version }) => [hashOf(version), version]));
+  await saveBodies(
+    tx,
+    'definitions',
+    new Map(graph.models.map(({ definition, version }) => [version.definitionId, definition])),
+  );
+  await saveBodies(tx, 'versions', versions);
+  await tx.rows(
+    `INSERT INTO tidemark.deployments (id, environment, versions, relations, published, suffix_target, register_comments)
+     VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+    [
+      id,
+      environment,
+      [...versions.keys()],
+      graph.models.map(({ version }) => version.relation),
+      [...published],
+      suffixTarget,
+      registerComments,
+    ],
+  );
+}
+
+async function saveBodies(
+  tx: Transaction,
+  table: 'definitions' | 'versions',
+  bodies: ReadonlyMap<string, unknown>,
+): Promise<void> {
+  const stored = await tx.rows<{ id: string }>(`SELECT id FROM tidemark.${table} WHERE id = ANY($1)`, [
+    [...bodies.keys()],
+  ]);
+  const isStored = new Set(stored.map(({ id }) => id));
+  // Sorted, so that two plans that store the same bodies cannot deadlock.
+  const ids = [...bodies.keys()].filter((id) => !isStored.has(id)).sort();
+  if (ids.length === 0) return;
+  await tx.rows(
+    `INSERT INTO tidemark.${table} (id, body) SELECT * FROM ROWS FROM (unnest($1::text[]), json_array_elements($2)) ON CONFLICT DO NOTHING`,
+    [ids, JSON.stringify(ids.map((id) => bodies.get(id)))],
+  );
+}

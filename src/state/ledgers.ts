@@ -1,0 +1,92 @@
+import { isView, type Model } from '../model/model.ts';
+import type { Entry, Ledger, Ledgers } from '../plan/ledger.ts';
+import { join, literal, sql, verbatim, type Sql } from '../sql/text.ts';
+import { NOW_MILLIS } from '../warehouse/catalog.ts';
+import type { Transaction } from '../warehouse/transaction.ts';
+
+export const relationsOf = (models: readonly Model[]) => models.map(({ version }) => version.relation);
+
+/** The ledger of a table that has vanished reads as empty. */
+export async function readLedgers(
+  tx: Transaction,
+  models: readonly Model[],
+  existing?: ReadonlySet<string>,
+): Promise<Map<string, Ledger>> {
+  const rows = await tx.rows<Ledger & { id: string }>(
+    'SELECT id, guardian, entries FROM tidemark.relations WHERE id = ANY($1)',
+    [relationsOf(models)],
+  );
+  return new Map(
+    rows.map(({ id, guardian, entries }) => [id, { guardian, entries: existing?.has(id) === false ? [] : entries }]),
+  );
+}
+
+const among = (models: readonly Model[]) => sql`id IN (${join([sql`NULL`, ...relationsOf(models).map(literal)])})`;
+
+/** Always in one order, so that two lockers cannot deadlock. */
+function lockStatement(models: readonly Model[]): Sql {
+  return sql`SELECT FROM tidemark.relations WHERE ${among(models)} ORDER BY id FOR NO KEY UPDATE`;
+}
+
+export async function lockLedgers(tx: Transaction, models: readonly Model[]): Promise<void> {
+  await tx.run(lockStatement(models));
+}
+
+export interface BatchStart {
+  readonly ledgers: Ledgers;
+  readonly now: number;
+  readonly jobState: 'open' | 'paused' | 'finished';
+  /** What the job's environment serves now. */
+  readonly deploymentId: string | null;
+}
+
+/**
+ * The first statements of a batch, in one round trip. Under REPEATABLE READ the lock fails if another batch has
+ * committed since the snapshot, so the ledger that is read is the latest.
+ */
+export async function beginBatch(
+  tx: Transaction,
+  jobId: string,
+  locked: readonly Model[],
+  read: readonly Model[],
+): Promise<BatchStart> {
+  const results = await tx.run(
+    // Another job's batch may be long. Waiting in Temporal's queue leaves this worker's slot free.
+    sql`SET LOCAL lock_timeout = '3s'`,
+    lockStatement(locked),
+    sql`SET LOCAL lock_timeout = 0`,
+    sql`SELECT id, guardian, entries FROM tidemark.relations WHERE ${among([...locked, ...read])}`,
+    sql`SELECT ${verbatim(NOW_MILLIS)}, CASE WHEN finished_at IS NOT NULL THEN 'finished' WHEN is_paused THEN 'paused' ELSE 'open' END, deployment FROM tidemark.jobs LEFT JOIN tidemark.environments ON name = environment WHERE id = ${literal(jobId)}`,
+  );
+  const [now, jobState, deploymentId = null] = results[4]?.rows[0] ?? [];
+  const ledgers = results[3]?.rows.map(
+    ([id, guardian = null, entries]) =>
+      [id ?? '', { guardian, entries: JSON.parse(entries ?? '[]') as Entry[] }] as const,
+  );
+  return { ledgers: new Map(ledgers), now: Number(now), jobState: jobState as BatchStart['jobState'], deploymentId };
+}
+
+export function saveEntries(model: Model, entries: readonly Entry[]): Sql {
+  return sql`UPDATE tidemark.relations SET entries = ${literal(JSON.stringify(entries))} WHERE ${among([model])}`;
+}
+
+/** Makes a batch that began before this one's commit fail its lock, and so start again on a newer snapshot. */
+export function touchLedgers(models: readonly Model[]): Sql[] {
+  return models.length === 0 ? [] : [sql`UPDATE tidemark.relations SET entries = entries WHERE ${among(models)}`];
+}
+
+/** Registers new relations with empty ledgers. One that is made again keeps its guardian. */
+export async function registerRelations(tx: Transaction, models: readonly Model[]): Promise<void> {
+  await tx.rows(
+    `INSERT INTO tidemark.relations (id, model, is_view) SELECT * FROM unnest($1::text[], $2::text[], $3::boolean[])
+     ON CONFLICT (id) DO UPDATE SET entries = '[]', created_at = now()`,
+    [relationsOf(models), models.map(({ name }) => name), models.map(isView)],
+  );
+}
+
+export async function setGuardians(tx: Transaction, guardians: ReadonlyMap<string, string | null>): Promise<void> {
+  await tx.rows(
+    `UPDATE tidemark.relations SET guardian = next.guardian FROM unnest($1::text[], $2::text[]) AS next (id, guardian) WHERE next.id = relations.id`,
+    [[...guardians.keys()], [...guardians.values()]],
+  );
+}

@@ -1,0 +1,82 @@
+/** The history of our schema. A released entry never changes; a change is a new entry at the end. */
+export const MIGRATIONS: readonly string[] = [
+  `
+  CREATE TABLE tidemark.warehouse (
+    id uuid NOT NULL DEFAULT gen_random_uuid(),
+    schema_version int NOT NULL DEFAULT 0
+  );
+  INSERT INTO tidemark.warehouse DEFAULT VALUES;
+
+  -- These three are keyed by the hash of their content, and never change.
+  CREATE TABLE tidemark.definitions (id text PRIMARY KEY, body json NOT NULL);
+  CREATE TABLE tidemark.versions (id text PRIMARY KEY, body json NOT NULL);
+  CREATE TABLE tidemark.seeds (id text, position int, data text NOT NULL, PRIMARY KEY (id, position));
+
+  CREATE TABLE tidemark.relations (
+    id text PRIMARY KEY,
+    model text NOT NULL,
+    is_view boolean NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    guardian text,
+    entries jsonb NOT NULL DEFAULT '[]'
+  ) WITH (fillfactor = 50);
+
+  CREATE TABLE tidemark.deployments (
+    id text PRIMARY KEY,
+    environment text NOT NULL,
+    versions text[] NOT NULL,
+    relations text[] NOT NULL,
+    published text[] NOT NULL,
+    suffix_target text NOT NULL,
+    register_comments boolean NOT NULL
+  );
+
+  CREATE TABLE tidemark.environments (
+    name text PRIMARY KEY,
+    deployment text NOT NULL REFERENCES tidemark.deployments
+  );
+
+  CREATE TABLE tidemark.jobs (
+    id text PRIMARY KEY,
+    type text NOT NULL,
+    environment text NOT NULL,
+    request json NOT NULL,
+    summary json,
+    phase text NOT NULL,
+    is_paused boolean NOT NULL DEFAULT false,
+    notice text,
+    error text,
+    requested_by text NOT NULL,
+    decided_by text,
+    comment text,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    decided_at timestamptz,
+    promoted_at timestamptz,
+    finished_at timestamptz
+  );
+  CREATE INDEX ON tidemark.jobs (created_at);
+  CREATE INDEX ON tidemark.jobs (id) WHERE finished_at IS NULL;
+
+  CREATE TABLE tidemark.job_steps (
+    job text,
+    model text,
+    position int NOT NULL,
+    intervals int NOT NULL,
+    failure json,
+    PRIMARY KEY (job, model)
+  );
+
+  CREATE TABLE tidemark.batches (
+    job text NOT NULL,
+    model text NOT NULL,
+    relation text NOT NULL,
+    span tstzrange,
+    intervals int NOT NULL,
+    row_count bigint NOT NULL,
+    warnings json,
+    started_at timestamptz NOT NULL DEFAULT now(),
+    finished_at timestamptz NOT NULL DEFAULT clock_timestamp()
+  );
+  CREATE INDEX ON tidemark.batches (job);
+  `,
+];

@@ -1,0 +1,75 @@
+import type { Model } from '../model/model.ts';
+import type { CheckFailure } from '../quality/run-checks.ts';
+import { literal, literalOrNull, sql, type Sql } from '../sql/text.ts';
+import { toIso } from '../time/instant.ts';
+import type { Span } from '../time/span.ts';
+import type { Transaction } from '../warehouse/transaction.ts';
+
+export interface StepFailure {
+  readonly message: string;
+  /** The evidence of a batch that was rolled back. */
+  readonly checks?: readonly CheckFailure[];
+}
+
+/** Sets each model's total to what the job has done of it, plus what is left. */
+export async function announceSteps(tx: Transaction, jobId: string, left: ReadonlyMap<string, number>): Promise<void> {
+  if (left.size === 0) return;
+  await tx.rows(
+    `INSERT INTO tidemark.job_steps (job, model, position, intervals)
+     SELECT $1, model, position + (SELECT count(*) FROM tidemark.job_steps WHERE job = $1), intervals + coalesce(done, 0)
+     FROM unnest($2::text[], $3::int[]) WITH ORDINALITY AS step (model, intervals, position)
+     LEFT JOIN (SELECT model, sum(intervals) AS done FROM tidemark.batches WHERE job = $1 GROUP BY model) AS so_far USING (model)
+     ON CONFLICT (job, model) DO UPDATE SET intervals = excluded.intervals`,
+    [jobId, [...left.keys()], [...left.values()]],
+  );
+}
+
+export async function saveFailure(tx: Transaction, jobId: string, model: string, failure: StepFailure): Promise<void> {
+  await tx.rows(
+    `INSERT INTO tidemark.job_steps VALUES ($1, $2, 0, 1, $3) ON CONFLICT (job, model) DO UPDATE SET failure = excluded.failure`,
+    [jobId, model, JSON.stringify(failure)],
+  );
+}
+
+export interface BatchRecord {
+  /** Absent when the batch only ran checks. */
+  readonly span?: Span;
+  readonly intervals: number;
+  readonly rows: number;
+  readonly warnings: readonly CheckFailure[];
+}
+
+export function logBatch(
+  jobId: string,
+  { name, version }: Model,
+  { span, intervals, rows, warnings }: BatchRecord,
+): Sql {
+  const range = literalOrNull(span && `[${toIso(span.start)},${toIso(span.end)})`);
+  const warned = literalOrNull(warnings.length > 0 ? JSON.stringify(warnings) : undefined);
+  return sql`INSERT INTO tidemark.batches (job, model, relation, span, intervals, row_count, warnings) VALUES (${literal(jobId)}, ${literal(name)}, ${literal(version.relation)}, ${range}, ${intervals}, ${rows}, ${warned})`;
+}
+
+export interface StepRecord {
+  readonly model: string;
+  /** In intervals. A model that is replaced whole counts as one. */
+  readonly total: number;
+  readonly done: number;
+  readonly rows: number;
+  readonly failure: StepFailure | null;
+  /** The non-blocking checks that failed in the first batch that had any. */
+  readonly warnings: readonly CheckFailure[];
+  readonly batchesWithWarnings: number;
+}
+
+export function readSteps(tx: Transaction, jobId: string): Promise<StepRecord[]> {
+  return tx.rows(
+    `SELECT model, intervals AS total, coalesce(done, 0) AS done, coalesce(rows, 0) AS rows, failure,
+            coalesce(warnings, '[]') AS warnings, coalesce(warned, 0) AS "batchesWithWarnings"
+     FROM tidemark.job_steps
+     LEFT JOIN (SELECT model, sum(intervals)::int AS done, sum(row_count)::float8 AS rows, count(warnings)::int AS warned,
+                       (array_agg(warnings) FILTER (WHERE warnings IS NOT NULL))[1] AS warnings
+                FROM tidemark.batches WHERE job = $1 GROUP BY model) AS so_far USING (model)
+     WHERE job = $1 ORDER BY position`,
+    [jobId],
+  );
+}

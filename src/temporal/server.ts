@@ -1,0 +1,54 @@
+import type { ClientConnectConfig } from '@temporalio/envconfig';
+import { messageOf, TidemarkError } from '../errors.ts';
+import type { Services } from '../local/service.ts';
+import { ensureTemporal, runningTemporal } from '../local/temporal.ts';
+import type { Environment } from '../project/config.ts';
+
+export interface TemporalServer {
+  readonly address: string;
+  readonly namespace: string;
+  readonly connectionOptions: ClientConnectConfig['connectionOptions'];
+  /** tidemark started it, and so keeps a worker beside it. */
+  readonly isLocal: boolean;
+  readonly uiUrl?: string;
+}
+
+/** The server that the standard variables and profiles name, if they name one. */
+export async function configuredServer(env: Environment): Promise<TemporalServer | undefined> {
+  const { loadClientConnectConfig } = await import('@temporalio/envconfig');
+  try {
+    const { connectionOptions, namespace = 'default' } = loadClientConnectConfig({
+      overrideEnvVars: env as Record<string, string>,
+    });
+    const { address } = connectionOptions;
+    return address ? { address, namespace, connectionOptions, isLocal: false, uiUrl: env.TEMPORAL_UI_URL } : undefined;
+  } catch (error) {
+    throw new TidemarkError(`Temporal's settings cannot be read: ${messageOf(error)}.`);
+  }
+}
+
+function localServer({ address, uiUrl }: { address: string; uiUrl: string }): TemporalServer {
+  return { address, uiUrl, namespace: 'default', connectionOptions: { address }, isLocal: true };
+}
+
+export async function findServer(env: Environment, services: Services): Promise<TemporalServer | undefined> {
+  const local = runningTemporal(services);
+  return (await configuredServer(env)) ?? (local && localServer(local));
+}
+
+export async function ensureServer(env: Environment, services: Services): Promise<TemporalServer> {
+  return (await configuredServer(env)) ?? localServer(await ensureTemporal(services, env));
+}
+
+export function unreachable({ address }: TemporalServer): TidemarkError {
+  return new TidemarkError(
+    `Cannot reach Temporal at ${address}; check that it is running, and that TEMPORAL_ADDRESS and the TLS settings are right.`,
+  );
+}
+
+export function workflowUrl({ uiUrl, namespace }: TemporalServer, workflowId: string): string | undefined {
+  return (
+    uiUrl &&
+    `${uiUrl.replace(/\/$/, '')}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(workflowId)}`
+  );
+}

@@ -1,0 +1,281 @@
+import { fail, required, type Problems } from '../errors.ts';
+import { placeOfKey, type Column, type Definition, type SeedKind } from '../model/definition.ts';
+import type { Shape } from '../model/model.ts';
+import type { Candidate } from '../plan/versions.ts';
+import { hashChunks, Seed } from '../project/seed.ts';
+import { compilableCheck } from '../quality/check-sql.ts';
+import { parseStatement } from '../sql/parse.ts';
+import { modelsIn, render, type Bindings, type Template } from '../sql/template.ts';
+import { identifier, join, sql, type Sql } from '../sql/text.ts';
+import { SAMPLE_TIMES } from '../sql/time-macros.ts';
+import { as, typeOf, type NodeType } from '../sql/tree.ts';
+import { readColumns } from './catalog.ts';
+import type { Database } from './database.ts';
+import { refuseMidnightBounds } from './midnight-bounds.ts';
+import { isTransient, SqlError } from './errors.ts';
+import { columnDefinitions, querySql, sessionSettings, typedNull } from './relations.ts';
+import { timeColumnFault } from './time-column.ts';
+import type { Statement, Transaction } from './transaction.ts';
+
+/** Each temporary view holds locks until the rollback, and the server has room for only so many. */
+const MODELS_PER_TRANSACTION = 200;
+
+/**
+ * Has PostgreSQL compile each changed model against the columns that its parents will have, in transactions that are
+ * rolled back. That gives exact types and the server's own errors. Below a model that fails, nothing is compiled.
+ */
+export async function compileModels(
+  database: Database,
+  root: string,
+  candidates: readonly Candidate[],
+  problems: Problems,
+): Promise<Map<string, Shape>> {
+  const shapes = new Map<string, Shape>();
+  for (const { unchanged } of candidates) if (unchanged) shapes.set(unchanged.name, unchanged.version);
+  const changed = candidates.filter(({ unchanged }) => !unchanged).map(({ definition }) => definition);
+
+  for (let first = 0; first < changed.length; first += MODELS_PER_TRANSACTION) {
+    const definitions = changed.slice(first, first + MODELS_PER_TRANSACTION);
+    await database.transaction((tx) => new Compiler(tx, root, shapes, problems).compile(definitions), {
+      isTrial: true,
+    });
+  }
+  for (const definition of changed) {
+    const columns = shapes.get(definition.name)?.columns;
+    if (columns) checkColumns(definition, columns, problems);
+  }
+  return shapes;
+}
+
+class Compiler {
+  /** The temporary relation that stands for each model. */
+  readonly #standIns = new Map<string, Sql>();
+  #count = 0;
+
+  constructor(
+    private readonly tx: Transaction,
+    private readonly root: string,
+    private readonly shapes: Map<string, Shape>,
+    private readonly problems: Problems,
+  ) {}
+
+  async compile(definitions: readonly Definition[]): Promise<void> {
+    await this.tx.run(sql`SET LOCAL lock_timeout = '30s'`);
+    const compiled = new Map<string, Omit<Shape, 'columns'>>();
+    for (const definition of definitions) {
+      if (!definition.dependencies.every((name) => this.#standIns.has(name) || this.shapes.has(name))) continue;
+      for (const name of definition.dependencies.filter((parent) => !this.#standIns.has(parent))) {
+        await this.stub(name, required(this.shapes.get(name), name).columns);
+      }
+      const { kind, name } = definition;
+      const traits = await this.attempt(definition, () =>
+        kind.name === 'SEED' ? this.compileSeed(definition, kind) : this.compileQuery(definition),
+      );
+      if (traits) compiled.set(name, traits);
+      else this.#standIns.delete(name);
+    }
+    const columns = await readColumns(
+      this.tx,
+      Array.from(compiled.keys(), (name) => this.standIn(name)),
+    );
+    for (const [name, traits] of compiled)
+      this.shapes.set(name, { columns: required(columns.get(this.standIn(name)), name), ...traits });
+  }
+
+  private async attempt<T>(definition: Definition, step: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await step();
+    } catch (error) {
+      if (error instanceof SqlError && !isTransient(error)) {
+        const { message, hint = hintFor(error) } = error.reported;
+        this.problems.add(error.place ?? definition, message, hint);
+      } else this.problems.absorb(error);
+      await this.tx.run(sql`ROLLBACK TO model`);
+      return undefined;
+    }
+  }
+
+  private async compileQuery(definition: Definition): Promise<Omit<Shape, 'columns'>> {
+    const { name, query, declaredColumns } = definition;
+    const view = this.claim(name);
+    const { bindings, samples } = this.bindings();
+    const create = { sql: sql`CREATE VIEW ${view} AS ${querySql(definition, bindings)}`, origin: query };
+    const checks = this.checksOf(definition, bindings);
+    const declarations = [
+      ...sessionSettings(definition),
+      ...definition.preStatements.flatMap((statement) => declarationIn(statement, definition, bindings)),
+    ];
+    const statements = [...declarations, ...samples(), create, ...checks];
+    try {
+      await this.tx.run(sql`SAVEPOINT model`, ...statements);
+    } catch (error) {
+      if (definition.preStatements.length === 0 || !(error instanceof SqlError) || !MISSING_OBJECT.test(error.code))
+        throw error;
+      if (!declaredColumns) {
+        fail(
+          error.place ?? definition,
+          error.reported.message,
+          'If a pre-statement makes it, declare the columns of this model, and it will be checked when it runs.',
+        );
+      }
+      await this.tx.run(sql`ROLLBACK TO model`);
+      await this.stub(name, declaredColumns);
+      return { isUnchecked: true };
+    }
+    await refuseMidnightBounds(this.tx, definition, bindings, () => this.fresh());
+    if (declarations.length > 0) {
+      // The next model must not see what these declared.
+      const columns = await this.columnsOf(view);
+      await this.tx.run(sql`ROLLBACK TO model`);
+      await this.stub(name, columns);
+    }
+    return {};
+  }
+
+  /** Loads the rows too, so that a value that does not fit its column is found before any work. */
+  private async compileSeed(definition: Definition, kind: SeedKind): Promise<Omit<Shape, 'columns'>> {
+    await this.tx.run(sql`SAVEPOINT model`);
+    const seed = await Seed.open(this.root, definition, kind);
+    const table = this.claim(definition.name);
+    const written = definition.declaredColumns ?? (await seed.inferColumns());
+    const create = {
+      sql: sql`CREATE TABLE ${table} (${columnDefinitions(written)})`,
+      origin: placeOfKey(definition, 'columns'),
+    };
+    const { bindings, samples } = this.bindings();
+    const checks = this.checksOf(definition, bindings);
+    await this.tx.run(create, ...samples(), ...checks);
+
+    const seedRows = await hashChunks(seed.chunks(await this.columnsOf(table)), async ({ data, lines }) => {
+      if (!definition.declaredColumns) return;
+      try {
+        await this.tx.copy(sql`COPY ${table} FROM STDIN`, data);
+      } catch (error) {
+        if (!(error instanceof SqlError) || isTransient(error)) throw error;
+        const [, row, column] = /line (\d+)(?:, column ([^:]+))?/.exec(error.reported.where ?? '') ?? [];
+        const hint =
+          'Correct the value or the declared type. Numbers are written like 1234.5; list markers of missing values under na_values in csv_settings.';
+        fail(
+          { file: kind.path, line: lines[Number(row) - 1] ?? 1 },
+          `${column ? `column ${column}: ` : ''}${error.reported.message}`,
+          hint,
+        );
+      }
+    });
+    return { seedRows };
+  }
+
+  private checksOf(definition: Definition, bindings: Bindings): Statement[] {
+    const scope = { table: this.standIn(definition.name), alias: definition.table, bindings };
+    return definition.checks.length === 0
+      ? []
+      : groupByPlace(definition.checks.map((check) => compilableCheck(check, scope))).map(({ queries, origin }) => ({
+          sql: sql`CREATE VIEW ${this.fresh()} AS SELECT ${join(
+            queries.map((query) => sql`EXISTS (${query})`),
+            ' AND ',
+          )}`,
+          origin,
+        }));
+  }
+
+  /** `samples` gives the tables that what has been rendered needs, since TABLESAMPLE takes no view. */
+  private bindings(): { bindings: Bindings; samples: () => Sql[] } {
+    const samples: Sql[] = [];
+    const relation: Bindings['relation'] = ({ model, isSampled }) => {
+      if (!isSampled) return this.standIn(model);
+      const table = this.fresh();
+      samples.push(sql`CREATE TABLE ${table} (LIKE ${this.standIn(model)})`);
+      return table;
+    };
+    return { bindings: { times: SAMPLE_TIMES, relation }, samples: () => samples };
+  }
+
+  private async stub(name: string, columns: readonly Column[]): Promise<void> {
+    await this.tx.run(sql`CREATE VIEW ${this.claim(name)} AS SELECT ${join(columns.map(typedNull))}`);
+  }
+
+  private async columnsOf(relation: Sql): Promise<Column[]> {
+    return required((await readColumns(this.tx, [relation])).get(relation), relation);
+  }
+
+  private fresh(): Sql {
+    return identifier('pg_temp', `tidemark_compiled_${this.#count++}`);
+  }
+
+  private claim(name: string): Sql {
+    this.#standIns.set(name, this.fresh());
+    return this.standIn(name);
+  }
+
+  private standIn(name: string): Sql {
+    return required(this.#standIns.get(name), `stand-in for ${name}`);
+  }
+}
+
+/** One view for the checks of each line, since making a view costs more than compiling them. */
+function groupByPlace(checks: readonly Required<Statement>[]) {
+  const groups = new Map<string, { queries: Sql[]; origin: Required<Statement>['origin'] }>();
+  for (const { sql: query, origin } of checks) {
+    const key = `${origin.file}:${origin.line}`;
+    groups.set(key, { queries: [...(groups.get(key)?.queries ?? []), query], origin });
+  }
+  return [...groups.values()];
+}
+
+const MISSING_OBJECT = /^(42P01|42883|42704|3F000)$/;
+
+const DECLARATIONS: ReadonlySet<NodeType> = new Set([
+  'CompositeTypeStmt',
+  'CreateDomainStmt',
+  'CreateEnumStmt',
+  'CreateExtensionStmt',
+  'CreateFunctionStmt',
+  'CreateSchemaStmt',
+  'CreateSeqStmt',
+  'CreateStmt',
+  'DefineStmt',
+  'DropStmt',
+  'VariableSetStmt',
+  'ViewStmt',
+]);
+
+/** The part of a pre-statement that the query may need in order to compile. It reads and writes no rows. */
+function declarationIn(statement: Template, { name }: Definition, bindings: Bindings): Statement[] {
+  if (modelsIn(statement).includes(name)) return [];
+  const tree = parseStatement(statement);
+  const tableAs = as(tree, 'CreateTableAsStmt');
+  if (!tableAs && !DECLARATIONS.has(typeOf(tree))) return [];
+  const text = render(statement, bindings);
+  return [
+    {
+      sql: tableAs ? sql`${text.replace(/\bwith\s+(no\s+)?data$/i, '') as Sql} WITH NO DATA` : text,
+      origin: statement,
+    },
+  ];
+}
+
+function hintFor({ code }: SqlError): string | undefined {
+  if (code === '42P01' || code === '3F000')
+    return 'Add a model of this name, or load the source table before planning.';
+  return code === '42701' ? 'Give each column its own name with AS.' : undefined;
+}
+
+function checkColumns(definition: Definition, columns: readonly Column[], problems: Problems): void {
+  const { kind, schedule, metadata } = definition;
+  const fault = kind.name === 'INCREMENTAL_BY_TIME_RANGE' && timeColumnFault(kind, schedule.unit, columns);
+  if (fault) problems.add(placeOfKey(definition, 'kind'), ...fault);
+  for (const name of metadata.indexes.flat().filter((indexed) => !columns.some((column) => column.name === indexed))) {
+    problems.add(
+      placeOfKey(definition, 'indexes'),
+      `there is no column ${name} to index`,
+      `The columns are ${columns.map((column) => column.name).join(', ')}.`,
+    );
+  }
+  for (const { name } of columns.filter(({ type }) => type.includes('tidemark_compiled_'))) {
+    problems.add(
+      definition.query ?? definition,
+      `column ${name} holds a whole row of another model`,
+      'Select its columns, or wrap it in to_jsonb().',
+    );
+  }
+}

@@ -1,0 +1,86 @@
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { PoolConfig } from 'pg';
+import { parse } from 'pg-connection-string';
+import { messageOf, TidemarkError } from '../errors.ts';
+import type { Connection } from '../project/config-schema.ts';
+import { ConnectionError } from './errors.ts';
+
+/** Whether the config or the environment says where the warehouse is. */
+export function namesServer({ url, host, port, user, database }: Connection): boolean {
+  return [url, host, port, user, database].some((value) => value !== undefined);
+}
+
+export interface ConnectionPlan {
+  readonly options: PoolConfig;
+  /** As in libpq, TLS is used when the server offers it, unless sslmode says more. */
+  readonly mayDropTls: boolean;
+}
+
+/** Separate keys win over the parts of `url`. */
+export function planConnection(connection: Connection, root: string): ConnectionPlan {
+  const url = connection.url === undefined ? undefined : parseUrl(connection.url);
+  const mode = connection.sslmode ?? (url?.sslmode as string | undefined) ?? process.env.PGSSLMODE ?? 'prefer';
+  const rootFile = connection.sslrootcert;
+  const files =
+    typeof url?.ssl === 'object' ? { ca: url.ssl.ca, cert: url.ssl.cert ?? undefined, key: url.ssl.key } : {};
+  const ssl = {
+    ...files,
+    ...(rootFile !== undefined && { ca: readFileSync(resolve(root, rootFile), 'utf8') }),
+    rejectUnauthorized: mode.startsWith('verify'),
+    ...(mode === 'verify-ca' && { checkServerIdentity: () => undefined }),
+  };
+  return {
+    mayDropTls: mode === 'prefer' || mode === 'allow',
+    options: {
+      host: connection.host ?? url?.host ?? undefined,
+      port: connection.port ?? (url?.port ? Number(url.port) : undefined),
+      user: connection.user ?? url?.user,
+      password: connection.password ?? url?.password,
+      database: connection.database ?? url?.database ?? undefined,
+      options: url?.options,
+      ssl: mode !== 'disable' && ssl,
+      application_name: connection.application_name ?? 'tidemark',
+      connectionTimeoutMillis: connection.connect_timeout * 1000,
+      keepAlive: true,
+      keepAliveInitialDelayMillis: (connection.keepalives_idle ?? 30) * 1000,
+    },
+  };
+}
+
+function parseUrl(url: string) {
+  try {
+    if (/^postgres(ql)?:\/\//.test(url)) return parse(url, { useLibpqCompat: true });
+  } catch (error) {
+    // The parser's own error for a bad URL could quote the password.
+    if (!(error instanceof TypeError || error instanceof URIError))
+      throw new TidemarkError(`The database URL cannot be used: ${messageOf(error)}.`);
+  }
+  throw new TidemarkError(
+    'The database URL is not of the form postgres://user:password@host:port/database, with special characters percent-encoded.',
+  );
+}
+
+export function describeServer({ host, port }: PoolConfig): string {
+  return `${host || (process.env.PGHOST ?? 'localhost')}:${port ?? process.env.PGPORT ?? 5432}`;
+}
+
+export function connectionError(error: unknown, options: PoolConfig): ConnectionError {
+  const server = `PostgreSQL at ${describeServer(options)}`;
+  const code = (error as { code?: string }).code ?? '';
+  const reason = messageOf(error) || code;
+  if (code === '28P01' || reason.includes('password must be')) {
+    return new ConnectionError(
+      `${server} refused the password of user ${options.user ?? ''}; check the connection's password.`,
+    );
+  }
+  if (code === '3D000') {
+    return new ConnectionError(
+      `${server} has no database ${options.database ?? ''}; create it, or correct the connection.`,
+    );
+  }
+  if (/^(\d|[A-Z]\d)/.test(code)) return new ConnectionError(`${server} refused the connection: ${reason}.`);
+  return new ConnectionError(
+    `Cannot reach ${server} (${reason}); check that it is running and that the connection is right.`,
+  );
+}

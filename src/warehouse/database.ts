@@ -1,0 +1,135 @@
+import pg, { type PoolClient } from 'pg';
+import { messageOf } from '../errors.ts';
+import type { Connection } from '../project/config-schema.ts';
+import { identifier, literal, sql, verbatim, type Sql } from '../sql/text.ts';
+import { connectionError, describeServer, planConnection, type ConnectionPlan } from './connection.ts';
+import { Transaction } from './transaction.ts';
+
+export interface TransactionOptions {
+  /** One snapshot for all of its statements. */
+  readonly isRepeatable?: boolean;
+  readonly isReadOnly?: boolean;
+  /** Roll back even on success. */
+  readonly isTrial?: boolean;
+}
+
+// All local to the transaction, so that a pooler can hand the connection on, and so that results depend neither on
+// the server's zone nor on the worker's.
+const SETTINGS = [
+  "TimeZone = 'UTC'",
+  "DateStyle = 'ISO, MDY'",
+  "IntervalStyle = 'postgres'",
+  'extra_float_digits = 1',
+  'standard_conforming_strings = on',
+  'search_path TO DEFAULT',
+  'statement_timeout = 0',
+  'lock_timeout = 0',
+  // Frees the locks of a client that froze.
+  "idle_in_transaction_session_timeout = '2min'",
+  // Estimates on tables that are still being filled set it off for queries that take a millisecond.
+  'jit = off',
+].map((setting) => verbatim(`SET LOCAL ${setting}`));
+
+class Connections {
+  #pool?: pg.Pool;
+
+  constructor(
+    private plan: ConnectionPlan,
+    private readonly size: number,
+  ) {}
+
+  get server(): string {
+    return describeServer(this.plan.options);
+  }
+
+  async take(): Promise<PoolClient> {
+    const { options, mayDropTls } = this.plan;
+    const pool = (this.#pool ??= this.open());
+    try {
+      return await pool.connect();
+    } catch (error) {
+      if (!mayDropTls || !messageOf(error).includes('does not support SSL')) throw connectionError(error, options);
+      if (this.#pool === pool)
+        [this.#pool, this.plan] = [undefined, { options: { ...options, ssl: false }, mayDropTls: false }];
+      return this.take();
+    }
+  }
+
+  private open(): pg.Pool {
+    const pool = new pg.Pool({
+      ...this.plan.options,
+      max: this.size,
+      idleTimeoutMillis: 60_000,
+      allowExitOnIdle: true,
+    });
+    // A broken connection fails its next query; unheard, its error event would end the process.
+    const ignore = () => undefined;
+    return pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
+  }
+
+  async close(): Promise<void> {
+    const pool = this.#pool;
+    this.#pool = undefined;
+    await pool?.end();
+  }
+}
+
+/** The warehouse. Everything goes through a transaction with tidemark's settings. */
+export class Database {
+  private constructor(
+    private readonly connections: Connections,
+    private readonly preamble: readonly Sql[],
+  ) {}
+
+  /** Connects on first use. */
+  static open(connection: Connection, root: string, poolSize = 4): Database {
+    const role = connection.role === undefined ? [] : [sql`SET LOCAL ROLE ${identifier(connection.role)}`];
+    return new Database(new Connections(planConnection(connection, root), poolSize), [...SETTINGS, ...role]);
+  }
+
+  /** Host and port, for messages. */
+  get server(): string {
+    return this.connections.server;
+  }
+
+  /** The same connections, showing under this name in pg_stat_activity while they are in a transaction. */
+  tagged(tag: string): Database {
+    return new Database(this.connections, [...this.preamble, sql`SET LOCAL application_name = ${literal(tag)}`]);
+  }
+
+  transaction<T>(work: (tx: Transaction) => Promise<T>, options: TransactionOptions = {}): Promise<T> {
+    const isolation = options.isRepeatable ? sql`REPEATABLE READ` : sql`READ COMMITTED`;
+    return this.withoutTransaction(async (tx) => {
+      await tx.run(
+        sql`BEGIN ISOLATION LEVEL ${isolation}${options.isReadOnly ? sql` READ ONLY` : sql``}`,
+        ...this.preamble,
+      );
+      const result = await work(tx);
+      await tx.run(options.isTrial ? sql`ROLLBACK` : sql`COMMIT`);
+      return result;
+    });
+  }
+
+  /** One consistent view of our state. */
+  read<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
+    return this.transaction(work, { isRepeatable: true, isReadOnly: true });
+  }
+
+  /** For VACUUM and the like. */
+  async withoutTransaction<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
+    const client = await this.connections.take();
+    let isBroken = false;
+    try {
+      return await work(new Transaction(client));
+    } catch (error) {
+      await client.query('ROLLBACK').catch(() => (isBroken = true));
+      throw error;
+    } finally {
+      client.release(isBroken);
+    }
+  }
+
+  close(): Promise<void> {
+    return this.connections.close();
+  }
+}

@@ -1,0 +1,70 @@
+import { required } from '../errors.ts';
+import type { Column, Definition } from '../model/definition.ts';
+import type { Model } from '../model/model.ts';
+import { render, type Bindings, type Template } from '../sql/template.ts';
+import { identifier, join, literal, sql, verbatim, type Sql } from '../sql/text.ts';
+import type { Times } from '../sql/time-macros.ts';
+import type { Statement } from './transaction.ts';
+
+export const DATA_SCHEMA = 'tidemark_data';
+
+export function physical(relation: string): Sql {
+  return identifier(DATA_SCHEMA, relation);
+}
+
+/** Points every model name at the relation that this version of the model reads. */
+export function bindingsOf({ name, version }: Model, times: Times): Required<Bindings> {
+  return {
+    times,
+    relation: ({ model }) =>
+      physical(model === name ? version.relation : required(version.inputs[model], `input ${model}`)),
+  };
+}
+
+export function columnList(columns: readonly Column[]): Sql {
+  return join(columns.map(({ name }) => identifier(name)));
+}
+
+function collate({ collation }: Column): Sql {
+  return verbatim(collation ? ` COLLATE ${collation}` : '');
+}
+
+export function columnDefinitions(columns: readonly Column[]): Sql {
+  return join(columns.map((column) => sql`${identifier(column.name)} ${verbatim(column.type)}${collate(column)}`));
+}
+
+export function typedNull(column: Column): Sql {
+  return sql`CAST(NULL AS ${verbatim(column.type)})${collate(column)} AS ${identifier(column.name)}`;
+}
+
+/**
+ * A model's query, cast to the given columns if it declares any. Whatever goes before it must stay on one line, so
+ * that errors keep their line numbers.
+ */
+export function querySql(definition: Definition, bindings: Bindings, castTo = definition.declaredColumns): Sql {
+  const query = render(required(definition.query, `query of ${definition.name}`), bindings);
+  if (!castTo) return query;
+  const casts = castTo.map(
+    ({ name, type }) => sql`CAST(${identifier('query', name)} AS ${verbatim(type)}) AS ${identifier(name)}`,
+  );
+  return sql`SELECT ${join(casts)} FROM (${query}) AS query`;
+}
+
+export function userStatements(templates: readonly Template[], bindings: Bindings): Statement[] {
+  return templates.map((template) => ({ sql: render(template, bindings), origin: template }));
+}
+
+export function sessionSettings({ settings, file, line, lines }: Definition): Statement[] {
+  const origin = { file, line: lines.session_properties ?? line };
+  return settings.map(([name, value]) => ({
+    sql: sql`SELECT set_config(${literal(name)}, ${literal(value)}, true)`,
+    origin,
+  }));
+}
+
+export function hasStatements({ preStatements, postStatements, settings }: Definition): boolean {
+  return preStatements.length + postStatements.length + settings.length > 0;
+}
+
+/** Ends a transaction that ran the user's statements, so that what they set does not reach the next one. */
+export const RESET_SESSION: readonly Sql[] = [sql`DISCARD TEMP`, sql`RESET ALL`, sql`RESET ROLE`];

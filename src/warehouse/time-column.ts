@@ -1,0 +1,59 @@
+import type { Column, TimeRangeKind } from '../model/definition.ts';
+import type { Model } from '../model/model.ts';
+import { identifier, literal, sql, type Sql } from '../sql/text.ts';
+import { formatResolution, formatTime } from '../time/format.ts';
+import { toIso } from '../time/instant.ts';
+import type { Span } from '../time/span.ts';
+import { DAY, UNIT_LENGTH, type Unit } from '../time/unit.ts';
+
+const isTemporal = (type: string) => /^(date|timestamp(\(\d\))? with(out)? time zone)$/.test(type);
+const isInteger = (type: string) => /^(integer|bigint)$/.test(type);
+const isText = (type: string) => /^(text|character( varying)?(\(\d+\))?)$/.test(type);
+
+/** Selects the rows of a span. A model that is replaced whole has no such filter. */
+export function timeFilter({ definition: { kind }, version }: Model, span: Span): Sql | undefined {
+  if (kind.name !== 'INCREMENTAL_BY_TIME_RANGE') return undefined;
+  const type = version.columns.find(({ name }) => name === kind.timeColumn)?.type ?? '';
+  // Untyped, so that it takes the column's own type and no time zone enters the comparison.
+  const bound = (time: number) => literal(isTemporal(type) ? toIso(time) : formatTime(time, kind.timeFormat));
+  const column = identifier(kind.timeColumn);
+  return sql`${column} >= ${bound(span.start)} AND ${column} < ${bound(span.end)}`;
+}
+
+/** Why a column cannot route rows to intervals, and the remedy. */
+export function timeColumnFault(
+  kind: TimeRangeKind,
+  unit: Unit,
+  columns: readonly Column[],
+): [message: string, hint: string] | undefined {
+  const { timeColumn: name, timeFormat: format } = kind;
+  const type = columns.find((column) => column.name === name)?.type;
+  if (type === undefined)
+    return [
+      `the query has no column ${name}, the time_column`,
+      `Its columns are ${columns.map((column) => column.name).join(', ')}.`,
+    ];
+  if (!isTemporal(type) && !isText(type) && !isInteger(type)) {
+    return [`the time column ${name} is of type ${type}`, 'Cast it to date, timestamp or timestamptz.'];
+  }
+  const resolution = isTemporal(type) ? (type === 'date' ? DAY : 1) : formatResolution(format);
+  if (resolution === undefined) {
+    return [
+      `values in the format '${format}' do not sort in time order`,
+      'Use %Y, %m, %d, %H, %M and %S in that order, or cast the column to date.',
+    ];
+  }
+  if (isInteger(type) && !/^\d+$/.test(formatTime(0, format))) {
+    return [
+      `the time column ${name} is an integer, but its format is '${format}'`,
+      `Write time_column (${name}, '%Y%m%d').`,
+    ];
+  }
+  if (resolution > UNIT_LENGTH[unit]) {
+    return [
+      `the time column ${name} (${type}) is too coarse for intervals of one ${unit.replace('_', ' ')}`,
+      'Use a timestamp column, or a longer interval_unit.',
+    ];
+  }
+  return undefined;
+}

@@ -1,0 +1,76 @@
+import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import pg, { type PoolClient, type QueryArrayResult, type QueryResult } from 'pg';
+import { from as copyFrom } from 'pg-copy-streams';
+import { messageOf, required, type Place } from '../errors.ts';
+import { join, type Sql } from '../sql/text.ts';
+import { placeOfCodePoint } from '../sql/tokens.ts';
+import { ConnectionError, SqlError } from './errors.ts';
+
+/** SQL whose first line stands for a line of the user's file. */
+export interface Statement {
+  readonly sql: Sql;
+  readonly origin?: Place;
+}
+
+/** Values as PostgreSQL prints them. */
+export type TextResult = QueryArrayResult<(string | null)[]>;
+
+const AS_TEXT = { getTypeParser: () => (value: string) => value } as pg.CustomTypesConfig;
+
+export class Transaction {
+  constructor(private readonly client: PoolClient) {}
+
+  /** For our own tables and the catalog, whose values the driver may parse. */
+  async rows<Row>(text: string, values: readonly unknown[] = []): Promise<Row[]> {
+    try {
+      return (await this.client.query(text, [...values])).rows as Row[];
+    } catch (error) {
+      throw translate(error);
+    }
+  }
+
+  async row<Row>(text: string, values: readonly unknown[] = []): Promise<Row> {
+    return required((await this.rows<Row>(text, values))[0], 'row');
+  }
+
+  /** Sends statements in one round trip, and gives one result for each. */
+  async run(...parts: readonly (Statement | Sql)[]): Promise<TextResult[]> {
+    if (parts.length === 0) return [];
+    const statements = parts.map((part) => (typeof part === 'string' ? { sql: part } : part));
+    try {
+      const text = join(
+        statements.map(({ sql }) => sql),
+        ';\n',
+      );
+      const result: QueryResult | QueryResult[] = await this.client.query({ text, rowMode: 'array', types: AS_TEXT });
+      return [result].flat();
+    } catch (error) {
+      throw translate(error, statements);
+    }
+  }
+
+  async copy(statement: Sql, data: string): Promise<void> {
+    try {
+      await pipeline(Readable.from([Buffer.from(data)]), this.client.query(copyFrom(statement)));
+    } catch (error) {
+      throw translate(error);
+    }
+  }
+}
+
+function translate(error: unknown, statements: readonly Statement[] = []): Error {
+  if (error instanceof pg.DatabaseError) return new SqlError(error, placeOf(error, statements));
+  return new ConnectionError(`The connection to PostgreSQL was lost (${messageOf(error)}).`);
+}
+
+function placeOf({ position }: pg.DatabaseError, statements: readonly Statement[]): Place | undefined {
+  if (position === undefined) return statements.find(({ origin }) => origin)?.origin;
+  let codePoint = Number(position) - 1;
+  for (const { sql: text, origin } of statements) {
+    const length = Array.from(text).length + ';\n'.length;
+    if (codePoint < length) return origin && placeOfCodePoint({ ...origin, text }, codePoint);
+    codePoint -= length;
+  }
+  return undefined;
+}

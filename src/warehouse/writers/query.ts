@@ -1,0 +1,55 @@
+import { TidemarkError } from '../../errors.ts';
+import type { Column } from '../../model/definition.ts';
+import { sql, type Sql } from '../../sql/text.ts';
+import { columnList, physical, querySql } from '../relations.ts';
+import { timeFilter } from '../time-column.ts';
+import type { Transaction } from '../transaction.ts';
+import type { Batch, Writer } from './writer.ts';
+
+/** Replaces a span of the table, or all of it, with the query's rows for that span. */
+export const writeQuery: Writer = async (tx, batch) => {
+  const { model, span } = batch;
+  const table = physical(model.version.relation);
+  if (!model.definition.declaredColumns) await refuseDrift(tx, batch);
+  // DELETE, since TRUNCATE would show an empty table to readers with an older snapshot.
+  const [deleted, inserted] = await tx.run(sql`DELETE FROM ${table} WHERE ${timeFilter(model, span) ?? sql`TRUE`}`, {
+    sql: sql`INSERT INTO ${table} ${batchQuery(batch)}`,
+    origin: model.definition.query,
+  });
+  return { inserted: inserted?.rowCount ?? 0, deleted: deleted?.rowCount ?? 0 };
+};
+
+export function batchQuery({ model, span, bindings }: Batch): Sql {
+  const { definition, version } = model;
+  const query = querySql(definition, bindings, definition.declaredColumns && version.columns.map(withoutLength));
+  return sql`SELECT ${columnList(version.columns)} FROM (${query}) AS batch WHERE ${timeFilter(model, span) ?? sql`TRUE`}`;
+}
+
+/** A cast cuts a long string without a word, where the INSERT refuses it. */
+function withoutLength(column: Column): Column {
+  return {
+    ...column,
+    type: column.type.replace(/^character( varying)?\(\d+\)/, 'text').replace(/^bit( varying)?\(\d+\)/, 'bit varying'),
+  };
+}
+
+/** When a source's types change under a model, the INSERT would round or convert silently. */
+async function refuseDrift(tx: Transaction, { model, bindings }: Batch): Promise<void> {
+  const { definition, version } = model;
+  const results = await tx.run(
+    { sql: sql`SELECT * FROM (${querySql(definition, bindings)}) AS batch WHERE FALSE`, origin: definition.query },
+    sql`SELECT * FROM ${physical(version.relation)} WHERE FALSE`,
+  );
+  const [yielded = [], stored = []] = results.map(({ fields }) =>
+    fields.map((field) => ({ name: field.name, key: `${field.dataTypeID}/${field.dataTypeModifier}/${field.name}` })),
+  );
+  const drifted = [
+    ...yielded.filter(({ key }) => !stored.some((field) => field.key === key)),
+    ...stored.filter(({ name }) => !yielded.some((field) => field.name === name)),
+  ];
+  if (drifted.length === 0) return;
+  const names = drifted.map(({ name }) => name).join(', ');
+  throw new TidemarkError(
+    `its query no longer yields the columns of its table (${names}), because a source has changed. Run \`tidemark plan\` to rebuild it.`,
+  );
+}

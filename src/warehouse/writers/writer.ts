@@ -1,0 +1,18 @@
+import type { Model } from '../../model/model.ts';
+import type { Bindings } from '../../sql/template.ts';
+import type { Span } from '../../time/span.ts';
+import type { Transaction } from '../transaction.ts';
+
+export interface Batch {
+  readonly model: Model;
+  readonly span: Span;
+  readonly bindings: Bindings;
+}
+
+export interface Written {
+  readonly inserted: number;
+  readonly deleted: number;
+}
+
+/** Puts a batch's rows in place. Locks, checks and the ledger are the caller's. */
+export type Writer = (tx: Transaction, batch: Batch) => Promise<Written>;

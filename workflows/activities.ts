@@ -1,0 +1,17 @@
+import { ActivityCancellationType, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
+import type { Activities } from '../activities/index.ts';
+
+const retry = { initialInterval: '200ms', maximumInterval: '5s' } as const;
+
+export const { tidemarkPrepare, tidemarkFill, tidemarkSwitch, tidemarkRepair } = proxyActivities<Activities>({
+  // A query may take as long as it takes. The heartbeat is what notices a lost worker.
+  startToCloseTimeout: '7 days',
+  heartbeatTimeout: '10s',
+  cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+  retry,
+});
+
+export const { tidemarkRecord, tidemarkFinish } = proxyLocalActivities<Activities>({
+  startToCloseTimeout: '5m',
+  retry,
+});

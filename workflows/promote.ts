@@ -1,0 +1,57 @@
+import { ApplicationFailure, continueAsNew } from '@temporalio/workflow';
+import { tidemarkSwitch } from './activities.ts';
+import { Control } from './control.ts';
+import { showProgress } from './details.ts';
+import { StageRunner } from './stage.ts';
+
+export interface PromoteInput {
+  readonly planId: string;
+  /** From before continuing as new. */
+  readonly carried?: {
+    readonly isPaused: boolean;
+    readonly failed: readonly string[];
+    readonly stage: 'catch_up' | 'run';
+  };
+}
+
+/** Rounds of catching up in which nothing was built, before the promotion gives up rather than spins. */
+const MAX_IDLE_ROUNDS = 5;
+
+/** Catches up with what the environment serves, switches its views, and then fills the gaps that the plan listed. */
+export async function tidemarkPromote({ planId, carried }: PromoteInput): Promise<'promoted' | 'superseded'> {
+  const control = new Control({ isPaused: carried?.isPaused, status: () => ({ planId, ...runner.status }) });
+  const runner: StageRunner = new StageRunner(planId, control, carried?.failed, () => {
+    showProgress('Filling the intervals that have come due', runner);
+  });
+
+  async function fill(stage: 'catch_up' | 'run') {
+    const result = await runner.run(stage);
+    if (result !== 'interrupted') return result;
+    await control.settle();
+    return continueAsNew<typeof tidemarkPromote>({
+      planId,
+      carried: { isPaused: control.isPaused, failed: runner.failed, stage },
+    });
+  }
+
+  return control.run(async () => {
+    if (carried && (await fill(carried.stage)) === 'superseded') return 'superseded';
+    if (carried?.stage === 'run') return 'promoted';
+    for (let idleRounds = 0; idleRounds < MAX_IDLE_ROUNDS;) {
+      await control.untilResumed();
+      // Usually nothing has come due, so the switch is tried first.
+      const result = await tidemarkSwitch.executeWithOptions({ summary: 'Switch the views in one transaction' }, [
+        planId,
+      ]);
+      if (result.state === 'switched') {
+        if (result.hasGapsLeft) await fill('run');
+        return 'promoted';
+      }
+      const doneBefore = runner.done;
+      if (result.state === 'paused') await control.yieldToPause();
+      else if (result.state === 'superseded' || (await fill('catch_up')) === 'superseded') return 'superseded';
+      else idleRounds = runner.done > doneBefore ? 0 : idleRounds + 1;
+    }
+    throw ApplicationFailure.nonRetryable('The plan cannot catch up with its environment. Plan again.', 'Behind');
+  });
+}
