@@ -61,7 +61,7 @@ export function readModelFile(
     // An audit's arguments are SQL, expanded with the audit.
     if (key !== 'audits') entries[key] = expandValue(value, { variables });
   }
-  if (config.model_naming.infer_names) entries.name ??= nameFromPath(start);
+  if (config.model_naming.infer_names && !('name' in entries)) entries.name = nameFromPath(start);
 
   const header = validateEntries(ModelHeader, entries, { problems, subject: 'MODEL', place: start });
   const nameParts = header?.name ?? (entries.name && nameOf(entries.name));

@@ -1,4 +1,4 @@
-import { sql, type Sql } from '../sql/text.ts';
+import { sql } from '../sql/text.ts';
 import type { Transaction } from './transaction.ts';
 
 export interface OldReader {
