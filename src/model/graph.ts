@@ -61,9 +61,9 @@ export class Graph {
 
   /** Identifies everything that decides what a batch writes and what it must pass. */
   writerId(model: Model): string {
-    const { fingerprint, inputs, start } = model.version;
+    const { fingerprint, inputs } = model.version;
     const gates = this.gates(model).map((view) => [view.version.relation, checkIds(view)]);
-    return hashOf(fingerprint.data, inputs, start, model.definition.schedule, checkIds(model), gates.sort());
+    return hashOf(fingerprint.data, inputs, checkIds(model), gates.sort());
   }
 }
 

@@ -4,7 +4,7 @@ import { dueEnd, finalEnd } from '../time/schedule.ts';
 import { FOREVER, intersect, type Span } from '../time/span.ts';
 import { floor, wholeIntervals } from '../time/unit.ts';
 import { coverage, type Outlook } from './ledger.ts';
-import { ledgerOf, type Situation } from './work.ts';
+import { keepsPace, ledgerOf, type Situation } from './work.ts';
 
 /** What readers of prod have today, and so must still have once a model moves to a new table. */
 export function servedToday(model: Model, served: Graph | undefined, { ledgers, outlook }: Situation): Span[] {
@@ -48,7 +48,8 @@ export function demands(situation: Situation, served?: Graph): Map<Model, Span> 
         wanted.set(feeder, { ...feederDue, start: Math.max(feeder.version.start, floor(start, schedule.unit)) });
       }
       if (insistedEnd > -Infinity) {
-        pressed.set(feeder, Math.max(pressed.get(feeder) ?? -Infinity, dueEnd(schedule, insistedEnd, isPaired)));
+        const needed = dueEnd(schedule, insistedEnd, isPaired || keepsPace(feeder, model));
+        pressed.set(feeder, Math.max(pressed.get(feeder) ?? -Infinity, needed));
       }
     }
   }

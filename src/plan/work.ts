@@ -1,6 +1,7 @@
 import { PROD } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
 import { checkIds, isPartitioned, type Model } from '../model/model.ts';
+import { nextTick } from '../time/cron.ts';
 import { finalEnd, freshUntil } from '../time/schedule.ts';
 import { DAWN, FOREVER, intersect, merge, reach, subtract, type Span } from '../time/span.ts';
 import { advance, floor, wholeIntervals } from '../time/unit.ts';
@@ -93,9 +94,11 @@ function readiness(model: Model, { graph, ledgers, outlook }: Situation): { read
 
 function supplyOf(feeder: Model, covered: readonly Span[], reader: Model, graph: Graph, outlook: Outlook) {
   const { schedule } = feeder.definition;
-  if (!isPartitioned(feeder)) {
-    return { spans: covered.map(({ end }) => ({ start: DAWN, end: freshUntil(schedule, end) })), lacksHistory: false };
-  }
+  const servesUntil = (end: number) => {
+    const isAwaited = end < finalEnd(schedule) && keepsPace(feeder, reader);
+    return { start: DAWN, end: isAwaited ? advance(end, schedule.unit, 1) - 1 : freshUntil(schedule, end) };
+  };
+  if (!isPartitioned(feeder)) return { spans: covered.map(({ end }) => servesUntil(end)), lacksHistory: false };
   // Nothing will ever exist before the feeder's start or after its end, so there is nothing to wait for.
   const settled = merge([
     { start: DAWN, end: feeder.version.start },
@@ -106,10 +109,18 @@ function supplyOf(feeder: Model, covered: readonly Span[], reader: Model, graph:
 
   const from = Math.max(feeder.version.start, floor(outlook.start ?? feeder.version.start, schedule.unit));
   const end = reach(settled, from);
-  const spans = isPartitioned(reader)
-    ? intersect(settled, [{ start: DAWN, end }])
-    : [{ start: DAWN, end: freshUntil(schedule, end) }];
+  const spans = isPartitioned(reader) ? intersect(settled, [{ start: DAWN, end }]) : [servesUntil(end)];
   return { spans, lacksHistory: reach(settled, DAWN) < from };
+}
+
+/**
+ * Where either is replaced whole, a reader waits for the intervals of a feeder that runs at least as often as it does.
+ * A rarer one, such as a monthly dimension, need only have had its last turn.
+ */
+export function keepsPace(feeder: Model, reader: Model): boolean {
+  const periodOf = ({ definition: { schedule } }: Model) =>
+    nextTick(schedule, nextTick(schedule, 0) + 1) - nextTick(schedule, 0);
+  return periodOf(feeder) <= periodOf(reader);
 }
 
 function readsOnlyTheBatch(reader: Model, feeder: Model, graph: Graph): boolean {

@@ -27,7 +27,8 @@ export async function refuseMidnightBounds(
 
   let { text } = query;
   bounds.forEach(({ start, end }, position) => {
-    text = text.slice(0, start) + literal(markerDate(position)).padEnd(end - start) + text.slice(end);
+    const [before, after] = withoutCast(text.slice(0, start), text.slice(end));
+    text = before + literal(markerDate(position)).padEnd(end - start) + after;
   });
   const marked = new Set<Hole>(bounds);
   const probe = render({ ...query, text, holes: query.holes.filter((hole) => !marked.has(hole)) }, bindings);
@@ -42,4 +43,16 @@ export async function refuseMidnightBounds(
     const message = `@${faulty.macro} is compared with a timestamp, which would drop all of the last day but midnight`;
     fail(placeOfIndex(query, faulty.start), message, 'Use BETWEEN @start_dt AND @end_dt.');
   }
+}
+
+/** Blanks out a cast around a bound, which would hide the type that it is compared with. Nothing else moves. */
+function withoutCast(before: string, after: string): [string, string] {
+  const blank = (cast: string) => cast.replace(/./g, ' ');
+  const [opening, closing] = [/\bcast\s*\(\s*$/i, /^\s*as\s+(date|timestamp(tz)?)\s*\)/i];
+  if (closing.test(after) && opening.test(before))
+    return [before.replace(opening, blank), after.replace(closing, blank)];
+  return [
+    before.replace(/\bdate\s*$/i, blank),
+    after.replace(/^\s*::\s*(date|timestamp(tz)?)\b(?!\s*(\(|with))/i, blank),
+  ];
 }
