@@ -1,0 +1,32 @@
+import { lintModels, type Finding } from '../lint/lint.ts';
+import { draftPlan } from './planner.ts';
+import { select } from './selection.ts';
+import type { Session } from './session.ts';
+
+export interface LintOptions {
+  /** Selectors. Default: every model. */
+  readonly selectModels?: readonly string[];
+}
+
+export interface LintResult {
+  /** False if the config turns the linter off. Nothing is then checked. */
+  readonly enabled: boolean;
+  /** How many models were checked. */
+  readonly models: number;
+  readonly errors: number;
+  readonly warnings: number;
+  readonly findings: readonly Finding[];
+}
+
+/** Drafts a plan, because the rules need the types that PostgreSQL gives to each column. */
+export async function lintProject(session: Session, { selectModels = [] }: LintOptions): Promise<LintResult> {
+  const { project, target } = await draftPlan(session, session.environment(undefined), {});
+  const { config, definitions, externalModels } = project;
+  const { graph } = target.deployment;
+  const selected = selectModels.length > 0 ? select(config.root, selectModels, [...definitions.values()]) : undefined;
+  const models = graph.models.filter(({ name }) => selected?.has(name) ?? true);
+  const findings = lintModels(models, graph, config.linter, { forPlan: false, externalModels });
+  const errors = findings.filter(({ severity }) => severity === 'error').length;
+  const { enabled } = config.linter;
+  return { enabled, models: enabled ? models.length : 0, errors, warnings: findings.length - errors, findings };
+}
