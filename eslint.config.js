@@ -3,7 +3,7 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
-const PURE = ['sql', 'time', 'model', 'plan'];
+const PURE = ['sql', 'time', 'model', 'plan', 'lint'];
 const FRONT_ENDS = ['cli', 'web'];
 const INNER = ['project', 'state', 'warehouse', 'quality', 'deploy', 'local', 'temporal'];
 

@@ -1,12 +1,14 @@
 export type { Info } from './api/info.ts';
 export type { ExternalModelsResult, ModelGaps, QueryResult } from './api/inspect.ts';
 export { JobFailed, type JobHandle, type WaitOptions } from './api/job-handle.ts';
+export type { LintOptions, LintResult } from './api/lint.ts';
 export type { TimeOptions } from './api/outlook.ts';
 export type { PlanOptions } from './api/planner.ts';
 export type { JobStatus, ModelProgress } from './api/status.ts';
 export type { ApplyOptions, RunOptions } from './api/submit.ts';
 export { connect, type ConnectOptions, type LocalServices, type Plan, type Tidemark } from './api/tidemark.ts';
 export { ProjectError, TidemarkError, type Problem } from './errors.ts';
+export type { Finding } from './lint/lint.ts';
 export type { Backfill, Change } from './plan/plan.ts';
 export { init } from './project/init.ts';
 export type { CheckFailure } from './quality/run-checks.ts';

@@ -17,6 +17,7 @@ import {
   type QueryResult,
 } from './inspect.ts';
 import { JobHandle } from './job-handle.ts';
+import { lintProject, type LintOptions, type LintResult } from './lint.ts';
 import type { TimeOptions } from './outlook.ts';
 import { draftPlan, type Draft, type PlanOptions } from './planner.ts';
 import { noSuchEnvironment, Session } from './session.ts';
@@ -116,6 +117,11 @@ export class Tidemark {
   /** A model's SQL from the project's files, with its macros filled in. Default: for its latest interval. */
   render(model: string, options: TimeOptions = {}): Promise<string> {
     return renderModel(this.#session, model, options);
+  }
+
+  /** Looks for mistakes in the project's models. It writes nothing and needs no Temporal. */
+  lint(options: LintOptions = {}): Promise<LintResult> {
+    return lintProject(this.#session, options);
   }
 
   /** Runs SQL on the warehouse in one transaction, and gives the last statement's rows. */

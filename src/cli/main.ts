@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { messageOf, ProjectError, TidemarkError } from '../errors.ts';
 import { packageVersion } from '../package.ts';
 import { addJobCommands } from './commands/jobs.ts';
+import { addLintCommand } from './commands/lint.ts';
 import { addPlanCommands } from './commands/plan.ts';
 import { addProjectCommands } from './commands/project.ts';
 import { addServiceCommands } from './commands/services.ts';
@@ -23,6 +24,7 @@ const program = new Command('tidemark')
 addPlanCommands(program);
 addJobCommands(program);
 addProjectCommands(program);
+addLintCommand(program);
 addServiceCommands(program);
 
 // As when the output is piped into head.

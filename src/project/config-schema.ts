@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { environmentName, PROD } from '../model/environment.ts';
 import { parseDuration } from '../time/instant.ts';
 import { DAY } from '../time/unit.ts';
+import { LinterConfig } from './linter-config.ts';
 import { harmless, keyed, reading, unsupported } from './validate.ts';
 
 const text = z.union([z.string(), z.number(), z.boolean()], { error: 'expected text' }).transform(String);
@@ -112,7 +113,7 @@ export const ConfigFile = keyed({
   snapshot_ttl: harmless,
   pinned_environments: harmless,
   project: harmless,
-  linter: harmless,
+  linter: LinterConfig,
   format: harmless,
   run: harmless,
   janitor: harmless,
