@@ -4,13 +4,14 @@ import { environmentName, PROD, type Deployment } from '../model/environment.ts'
 import { buildPlan } from '../plan/build-plan.ts';
 import type { PlanSummary, PlanTarget } from '../plan/plan.ts';
 import { checkPublicNames, modelsToPublish } from '../plan/publication.ts';
-import { buildGraph, findCandidates, type Candidate } from '../plan/versions.ts';
+import { buildGraph, findCandidates, routinesAround, type Candidate } from '../plan/versions.ts';
 import { loadProject, type Project } from '../project/load.ts';
 import { readDeployment } from '../state/deployments.ts';
 import { readDeploymentId } from '../state/environments.ts';
 import { readLedgers } from '../state/ledgers.ts';
 import { findMissingRoles, readOwnRelations, readSources, type Source } from '../warehouse/catalog.ts';
 import { compileModels } from '../warehouse/compile.ts';
+import { readRoutines } from '../warehouse/functions.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { lockTableWarning } from '../warehouse/view-locks.ts';
 import { findViewChanges, planSwitches } from '../warehouse/view-switch.ts';
@@ -30,16 +31,17 @@ export interface Draft {
   readonly project: Project;
 }
 
-/** Reads the project and the warehouse, and decides. It leaves nothing behind, and needs no Temporal. */
-export async function draftPlan(session: Session, environment: string, options: PlanOptions): Promise<Draft> {
+/** The project's files as a graph of versions, with what was read from the warehouse on the way. */
+export async function compileProject(session: Session, environment: string, options: PlanOptions) {
   const project = await loadProject(session.location);
   const { config, definitions } = project;
   const sourceNames = new Set(
     Array.from(definitions.values()).flatMap(({ sources }) => sources.map(({ name }) => name)),
   );
-  const { state, current, base, prod, sources } = await session.read(async (tx, warehouse) => ({
+  const { state, current, base, prod, sources, catalog } = await session.read(async (tx, warehouse) => ({
     state: warehouse,
     sources: await readSources(tx, [...sourceNames]),
+    catalog: await readRoutines(tx),
     ...(await readEnvironments(warehouse.id === undefined ? undefined : tx, project, environment, options)),
   }));
   const outlook = outlookOf(environment, options, state.now);
@@ -47,9 +49,11 @@ export async function draftPlan(session: Session, environment: string, options: 
   const problems = new Problems();
   const database = await session.database();
   checkSources(project, sources, state.database, problems);
+  const routines = routinesAround(definitions.values(), catalog);
   const candidates = findCandidates(
     definitions,
     new Map(Array.from(sources, ([name, { columns }]) => [name, columns])),
+    routines,
     base?.graph,
   );
   const shapes = await compileModels(database, config.root, candidates, problems);
@@ -59,9 +63,23 @@ export async function draftPlan(session: Session, environment: string, options: 
   const graph = buildGraph(
     candidates,
     shapes,
+    routines,
     [base, prod].flatMap((deployed) => deployed?.graph ?? []),
     outlook.executionTime,
   );
+  return { project, graph, state, current, base, prod, sources, outlook };
+}
+
+/** Reads the project and the warehouse, and decides. It leaves nothing behind, and needs no Temporal. */
+export async function draftPlan(session: Session, environment: string, options: PlanOptions): Promise<Draft> {
+  const { project, graph, state, current, base, prod, sources, outlook } = await compileProject(
+    session,
+    environment,
+    options,
+  );
+  const { config } = project;
+  const problems = new Problems();
+  const database = await session.database();
   const includeUnmodified = options.includeUnmodified ?? config.plan.include_unmodified;
   const deployment = {
     environment,

@@ -1,14 +1,26 @@
+import type { Node } from 'libpg-query';
+import { referenceName } from '../sql/bind.ts';
+import { Analysis, type ColumnPath, type Input } from '../sql/lineage/analysis.ts';
+import { findField, wholeRow } from '../sql/lineage/fields.ts';
+import type { Routines } from '../sql/lineage/routines.ts';
+import { derive, type Field, type Term } from '../sql/lineage/term.ts';
+import { splitName } from '../sql/names.ts';
 import { parseStatement } from '../sql/parse.ts';
-import { timeMacrosIn, type Template } from '../sql/template.ts';
-import { canonicalTree, findAll, nameParts } from '../sql/tree.ts';
-import { statementsOf, type Definition } from './definition.ts';
+import { findTableReferences } from '../sql/references.ts';
+import { modelsIn, timeMacrosIn, type Template } from '../sql/template.ts';
+import { canonicalTree, typeOf, type NodeType } from '../sql/tree.ts';
+import type { Column, Definition } from './definition.ts';
 import { hashOf } from './hash.ts';
-import type { Model, Shape, Surroundings } from './model.ts';
+import type { Lineage, Model, Shape, Surroundings, Version } from './model.ts';
 
 export interface Fingerprint {
   /** The definition alone, without its metadata, parents or sources. */
   readonly own: string;
-  /** Everything that decides the model's rows and columns. Models that agree on it share a table. */
+  /** Everything that is not proven to affect one column only. */
+  readonly rows: string;
+  /** For each column in order: the rows, and its name, type and expression. */
+  readonly columns: readonly string[];
+  /** The rows and the columns. Models that agree on it share a table. */
   readonly data: string;
 }
 
@@ -16,35 +28,166 @@ export function statementDigest(template: Template): string {
   return hashOf(canonicalTree(parseStatement(template)), timeMacrosIn(template));
 }
 
-/** The parts of a definition that affect its data, each under the words that a plan uses for it. */
-export function dataTraits(definition: Definition, { seedRows }: Shape): Record<string, unknown> {
-  const { kind, query, schedule } = definition;
+/** The parts of a definition that affect every row, each under the words that a plan uses for it. */
+function rowTraits(definition: Definition): Record<string, unknown> {
+  const { kind, schedule } = definition;
   const timeRange = kind.name === 'INCREMENTAL_BY_TIME_RANGE' ? kind : undefined;
   return {
     kind: kind.name,
-    query: query && statementDigest(query),
-    'seed data': seedRows,
     'time column': timeRange && [timeRange.timeColumn, timeRange.timeFormat],
     'interval unit': timeRange && schedule.unit,
     'pre-statements': definition.preStatements.map(statementDigest),
     'post-statements': definition.postStatements.map(statementDigest),
     'session properties': definition.settings,
-    'declared columns': definition.declaredColumns,
     stamp: definition.stamp,
   };
 }
 
-export function fingerprint(
-  definition: Definition,
-  shape: Shape,
-  surroundings: Surroundings,
-  parents: readonly Model[],
-): Fingerprint {
-  const own = hashOf(definition.name, dataTraits(definition, shape));
-  // A column that a source gains matters only if the model names it or it shows in the model's own columns.
-  const references = statementsOf(definition).flatMap((template) => findAll(parseStatement(template), 'ColumnRef'));
-  const named = new Set(references.flatMap(({ fields }) => nameParts(fields)));
-  const sourceColumns = surroundings.sources.map(([, columns]) => columns.filter(({ name }) => named.has(name)));
-  const parentData = parents.map(({ version }) => version.fingerprint.data);
-  return { own, data: hashOf(own, shape.columns, sourceColumns, parentData) };
+/** Those, and the parts that may affect some columns only. */
+export function dataTraits(definition: Definition, { seedRows }: Shape): Record<string, unknown> {
+  const { query, declaredColumns } = definition;
+  return {
+    query: query && statementDigest(query),
+    'seed data': seedRows,
+    'declared columns': declaredColumns,
+    ...rowTraits(definition),
+  };
+}
+
+export interface Subject {
+  readonly definition: Definition;
+  readonly shape: Shape;
+  readonly surroundings: Surroundings;
+  readonly parents: readonly Model[];
+}
+
+/** A model's rows, and its columns in order. */
+interface Terms {
+  readonly rows: Term;
+  readonly columns: readonly Term[];
+  readonly isExact: boolean;
+}
+
+/** Statements that neither change rows nor make anything that a query could read. */
+const HARMLESS: ReadonlySet<NodeType> = new Set([
+  'CommentStmt',
+  'CreateStatsStmt',
+  'GrantStmt',
+  'IndexStmt',
+  'VacuumStmt',
+  'VariableSetStmt',
+]);
+
+export function fingerprint(subject: Subject, routines: Routines): Pick<Version, 'fingerprint' | 'reads' | 'lineage'> {
+  const { definition, shape, surroundings } = subject;
+  const { name, kind, query } = definition;
+  const statements = [...definition.preStatements, ...definition.postStatements].map(parseStatement);
+  const hasEffects = shape.isUnchecked ?? statements.some((tree) => !HARMLESS.has(typeOf(tree)));
+  const inputs = inputsOf(subject, statements);
+  // Statements may make functions, so what the catalog says of a name would differ between the first plan and the next.
+  const analysis = new Analysis(
+    (relation) => inputs.get(relation),
+    (path) => (hasEffects ? undefined : routines.traits(path)),
+  );
+  const terms = query ? queryTerms(query, subject, analysis) : seedTerms(shape);
+
+  // No query shows how a parent under `depends_on` is used, or a table that a statement reads.
+  const queried = new Set(query && modelsIn(query));
+  const isParent = (relation: string) => definition.parents.includes(relation);
+  const readWhole = [
+    ...definition.parents.filter((parent) => !queried.has(parent)),
+    ...statements
+      .flatMap(findTableReferences)
+      .flatMap(({ node, isRead }) => (isRead ? referenceName(node, isParent) : [])),
+  ];
+  const typed = shape.columns.map((column, i) => derive(columnTraits(column), [terms.columns[i]]));
+  const timeColumn = kind.name === 'INCREMENTAL_BY_TIME_RANGE' ? kind.timeColumn : undefined;
+  // A statement may rewrite any column from any other, and the time column picks each batch's rows.
+  const deciding = typed.filter((_, i) => hasEffects || shape.columns[i]?.name === timeColumn);
+  const rows = derive(
+    [name, rowTraits(definition), hasEffects && surroundings.functions],
+    [terms.rows, everythingIn([...new Set(readWhole)], analysis), ...deciding],
+  );
+
+  const columns = typed.map(({ hash }) => hashOf(rows.hash, hash));
+  const own = hashOf(name, dataTraits(definition, shape));
+  const lineage = lineageOf(
+    { rows, columns: typed, isExact: terms.isExact && !hasEffects && readWhole.length === 0 },
+    analysis,
+  );
+  const readOf = (parent: string) =>
+    lineage.inputs.filter(([relation]) => relation === parent).map(([, column]) => column);
+  return {
+    fingerprint: { own, rows: rows.hash, columns, data: hashOf(rows.hash, columns) },
+    reads: Object.fromEntries(definition.parents.map((parent) => [parent, readOf(parent)])),
+    lineage,
+  };
+}
+
+function columnTraits({ name, type, collation }: Column): unknown[] {
+  return [name, type, collation];
+}
+
+function inputsOf({ definition, surroundings, parents }: Subject, statements: readonly Node[]): Map<string, Input> {
+  const inputs = new Map<string, Input>();
+  const movesSearchPath = /search_path/i.test(canonicalTree([definition.settings, statements]));
+  for (const [name, columns] of surroundings.sources) {
+    // Its columns were looked up on the default path, where a bare name may be another table or none.
+    if (columns.length === 0 || (movesSearchPath && splitName(name)?.length === 1)) continue;
+    inputs.set(name, {
+      rows: 'source',
+      columns: columns.map((column) => ({ name: column.name, hash: hashOf(name, columnTraits(column)) })),
+    });
+  }
+  for (const { name, version } of parents) {
+    const { rows, columns: hashes } = version.fingerprint;
+    inputs.set(name, {
+      rows,
+      columns: version.columns.map((column, i) => ({ name: column.name, hash: hashes[i] ?? rows })),
+    });
+  }
+  return inputs;
+}
+
+function everythingIn(relations: readonly string[], analysis: Analysis): Term {
+  return derive(
+    'everything',
+    relations.map((name) => analysis.relation(name)).flatMap(({ rows, fields }) => [rows, wholeRow(fields)]),
+  );
+}
+
+function queryTerms(query: Template, { definition, shape, surroundings }: Subject, analysis: Analysis): Terms {
+  const outcome = analysis.query(query, parseStatement(query));
+  const columns = outcome && matchColumns(outcome.fields, shape.columns, definition.declaredColumns !== undefined);
+  if (outcome && columns) return { rows: outcome.rows, columns, isExact: !outcome.hasDoubts };
+
+  const named = [...definition.parents, ...surroundings.sources.map(([name]) => name)];
+  const rows = derive([statementDigest(query), surroundings.functions], [everythingIn(named, analysis)]);
+  return { rows, columns: [], isExact: false };
+}
+
+/** The term of each of the model's columns, unless the analysis and the server disagree on what those are. */
+function matchColumns(fields: readonly Field[], columns: readonly Column[], areDeclared: boolean): Term[] | undefined {
+  if (areDeclared || fields.some(({ isMany }) => isMany)) {
+    const terms = columns.flatMap(({ name }) => findField(fields, name)?.term ?? []);
+    return terms.length === columns.length ? terms : undefined;
+  }
+  const agrees = fields.length === columns.length && columns.every(({ name }, i) => (fields[i]?.name ?? name) === name);
+  return agrees ? fields.map(({ term }) => term) : undefined;
+}
+
+/** A seed's rows are the lines of its file, so only their number is common to all columns. */
+function seedTerms({ seedRows, seedValues }: Shape): Terms {
+  return {
+    rows: derive(seedValues?.rowCount ?? seedRows),
+    columns: seedValues?.columns.map((digest) => derive(digest)) ?? [],
+    isExact: true,
+  };
+}
+
+function lineageOf({ rows, columns, isExact }: Terms, analysis: Analysis): Lineage {
+  const inputs = analysis.readBy(derive('all', [rows, ...columns]));
+  const positions = new Map<ColumnPath, number>(inputs.map((path, i) => [path, i]));
+  const positionsOf = (term: Term) => analysis.readBy(term).flatMap((path) => positions.get(path) ?? []);
+  return { inputs, rows: positionsOf(rows), columns: columns.map(positionsOf), isExact };
 }

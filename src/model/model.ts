@@ -1,3 +1,5 @@
+import type { ColumnPath } from '../sql/lineage/analysis.ts';
+import type { Path } from '../sql/lineage/calls.ts';
 import { modelsIn, timeMacrosIn } from '../sql/template.ts';
 import { templatesOfTest, type Check, type Column, type Definition } from './definition.ts';
 import type { Fingerprint } from './fingerprint.ts';
@@ -7,6 +9,16 @@ import { hashOf } from './hash.ts';
 export interface Surroundings {
   /** The columns of each source that it reads. */
   readonly sources: readonly (readonly [name: string, columns: readonly Column[]])[];
+  /** The routines that it calls, kept so that they can be looked up again without parsing. */
+  readonly calls: readonly Path[];
+  /** Those of them that users defined, each with a digest that covers what it calls in turn. */
+  readonly functions: readonly (readonly [name: string, digest: string])[];
+}
+
+export interface SeedValues {
+  readonly rowCount: number;
+  /** For each column, a hash of its values in the file's order. */
+  readonly columns: readonly string[];
 }
 
 /** What PostgreSQL, or a seed's file, says that a definition yields. */
@@ -14,8 +26,20 @@ export interface Shape {
   readonly columns: readonly Column[];
   /** The hash under which a seed's rows are stored. */
   readonly seedRows?: string;
+  readonly seedValues?: SeedValues;
   /** Its query could not be compiled without running its pre-statements. */
   readonly isUnchecked?: true;
+}
+
+/** The columns of parents and sources that a model rests on. The numbers are positions in `inputs`. */
+export interface Lineage {
+  readonly inputs: readonly ColumnPath[];
+  /** Those that decide which rows there are, and so affect every column. */
+  readonly rows: readonly number[];
+  /** For each column in order, those that its value is computed from. */
+  readonly columns: readonly (readonly number[])[];
+  /** False when something was counted among the rows for want of proof that it does not affect them. */
+  readonly isExact: boolean;
 }
 
 /** A definition made concrete: its columns, its hashes, and the relations that it writes and reads. */
@@ -23,6 +47,9 @@ export interface Version extends Shape {
   readonly definitionId: string;
   readonly surroundings: Surroundings;
   readonly fingerprint: Fingerprint;
+  /** For each parent, the columns that can affect this model's data. */
+  readonly reads: Readonly<Record<string, readonly string[]>>;
+  readonly lineage: Lineage;
   /** The start of its first interval. */
   readonly start: number;
   readonly relation: string;

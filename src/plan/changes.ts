@@ -1,10 +1,13 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
-import { isSameColumn, type Definition } from '../model/definition.ts';
+import { areSameColumns, isSameColumn, type Column, type Definition } from '../model/definition.ts';
 import { dataTraits } from '../model/fingerprint.ts';
 import type { Graph } from '../model/graph.ts';
-import type { Model } from '../model/model.ts';
+import type { Model, Version } from '../model/model.ts';
+import { displayName } from '../sql/names.ts';
 import { listSome } from '../words.ts';
-import type { Change } from './plan.ts';
+import type { Change, ColumnChange } from './plan.ts';
+
+const NO_DETAIL = { columns: [], isProven: true } as const;
 
 export function findChanges(deployed: Graph | undefined, target: Graph): Change[] {
   const removed = (deployed?.models ?? []).filter(({ name }) => !target.find(name));
@@ -15,6 +18,7 @@ export function findChanges(deployed: Graph | undefined, target: Graph): Change[
       change: 'removed',
       category: null,
       reasons: ['no longer in the project'],
+      ...NO_DETAIL,
     })),
   ];
 }
@@ -22,7 +26,7 @@ export function findChanges(deployed: Graph | undefined, target: Graph): Change[
 function changeOf(after: Model, deployed: Graph | undefined, target: Graph): Change | undefined {
   const model = after.name;
   const before = deployed?.find(model);
-  if (!before) return { model, change: 'added', category: null, reasons: ['new model'] };
+  if (!deployed || !before) return { model, change: 'added', category: null, reasons: ['new model'], ...NO_DETAIL };
   if (before === after) return undefined;
 
   const diff = diffOf(before.definition, after.definition);
@@ -30,32 +34,101 @@ function changeOf(after: Model, deployed: Graph | undefined, target: Graph): Cha
   const [old, next] = [before.version.fingerprint, after.version.fingerprint];
   if (old.data === next.data) {
     if (metadata.length === 0 && before.version.definitionId === after.version.definitionId) return undefined;
-    return {
-      model,
-      change: 'metadata',
-      category: 'metadata',
-      reasons: metadata.length > 0 ? metadata : ['comments or layout changed'],
-      diff,
-    };
+    const rewritten = old.own === next.own ? [] : ['rewritten to the same effect'];
+    const reasons =
+      metadata.length + rewritten.length > 0 ? [...rewritten, ...metadata] : ['comments or layout changed'];
+    return { model, change: 'metadata', category: 'metadata', reasons, ...NO_DETAIL, diff };
   }
 
-  const columns = columnDifferences(before, after);
-  if (old.own !== next.own) {
-    const own = differences(dataTraits(before.definition, before.version), dataTraits(after.definition, after.version));
-    return { model, change: 'direct', category: 'breaking', reasons: [...own, ...columns, ...metadata], diff };
-  }
-  const moved = after.definition.parents.filter(
-    (name) => deployed?.find(name)?.version.fingerprint.data !== target.get(name).version.fingerprint.data,
-  );
-  const sources = differences(
-    Object.fromEntries(before.version.surroundings.sources),
-    Object.fromEntries(after.version.surroundings.sources),
-  );
-  const upstream = [
-    ...(moved.length > 0 ? [`reads ${listSome(moved)}, which changed`] : []),
-    ...sources.map((change) => `source ${change}`),
+  const isDirect = old.own !== next.own;
+  const own = isDirect
+    ? differences(dataTraits(before.definition, before.version), dataTraits(after.definition, after.version))
+    : [];
+  const columns = columnChanges(before.version, after.version);
+  const hasSameRows = old.rows === next.rows;
+  const isBreaking = !hasSameRows || columns.some(({ change }) => change !== 'added');
+  const breaksSchema = columns.some(({ change }) => change === 'removed' || change === 'retyped');
+  const isExact = before.version.lineage.isExact && after.version.lineage.isExact;
+  // A new kind or stamp asks for a rebuild. What a statement or a setting does is not known.
+  const isProven =
+    hasSameRows ||
+    breaksSchema ||
+    own.some((reason) => DELIBERATE.test(reason)) ||
+    (isExact && !own.some((reason) => UNREAD.test(reason)));
+  const effects = [
+    ...(hasSameRows ? [] : [isProven ? 'its rows may differ' : 'nothing proves that its rows stay the same']),
+    ...columns.map((change) => describeColumnChange(change, after, target)),
+    ...(hasSameRows && columns.length === 0 ? ['columns reordered'] : []),
   ];
-  return { model, change: 'indirect', category: 'breaking', reasons: [...upstream, ...columns, ...metadata], diff };
+  return {
+    model,
+    change: isDirect ? 'direct' : 'indirect',
+    category: isBreaking ? 'breaking' : 'non_breaking',
+    reasons: [
+      ...own,
+      ...parentCauses(before, after, deployed, target),
+      ...outsideCauses(before.version, after.version),
+      ...effects,
+      ...metadata,
+    ],
+    columns,
+    isProven,
+    diff,
+  };
+}
+
+const DELIBERATE = /^(kind|stamp|time column|interval unit) /;
+const UNREAD = /^(pre-statements|post-statements|session properties) /;
+
+function parentCauses(before: Model, after: Model, deployed: Graph, target: Graph): string[] {
+  const kept = after.definition.parents.filter((name) => before.definition.parents.includes(name));
+  const moved = kept.filter(
+    (name) => deployed.get(name).version.fingerprint.rows !== target.get(name).version.fingerprint.rows,
+  );
+  const byColumn = kept
+    .filter((name) => !moved.includes(name))
+    .flatMap((name) => {
+      const [old, next] = [deployed.get(name).version, target.get(name).version];
+      if (old.fingerprint.data === next.fingerprint.data) return [];
+      const read = new Set([before, after].flatMap(({ version }) => version.reads[name] ?? []));
+      const changes = columnChanges(old, next).filter(({ column }) => read.has(column));
+      if (changes.length === 0)
+        return read.size === next.columns.length && isReordered(old, next)
+          ? [`reads all of ${name}, whose columns moved`]
+          : [];
+      return changes.map(
+        ({ column, change }) =>
+          `reads ${name}.${displayName(column)}, which ${change === 'changed' ? 'changed' : `was ${change}`}`,
+      );
+    });
+  return [
+    ...(moved.length > 0 ? [`reads ${listSome(moved)}, which changed`] : []),
+    ...byColumn,
+    ...(kept.length < Math.max(before.definition.parents.length, after.definition.parents.length)
+      ? ['parents changed']
+      : []),
+  ];
+}
+
+function isReordered(before: Version, after: Version): boolean {
+  return after.columns.some(({ name }, i) => before.columns[i]?.name !== name);
+}
+
+function outsideCauses(before: Version, after: Version): string[] {
+  const [sources, functions] = [new Map(before.surroundings.sources), new Map(before.surroundings.functions)];
+  const read = new Set([before, after].flatMap(({ lineage }) => lineage.inputs.map((path) => path.join('\0'))));
+  const called = new Set(before.surroundings.calls.map((path) => displayName(...path)));
+  return [
+    ...after.surroundings.sources.flatMap(([name, columns]) => {
+      const old = sources.get(name) ?? columns;
+      if (areSameColumns(old, columns)) return [];
+      const changes = schemaChanges(old, columns).filter(({ column }) => read.has(`${name}\0${column}`));
+      return [`source ${name} changed${changes.length > 0 ? ` (${listSome(changes.map(columnWords))})` : ''}`];
+    }),
+    ...after.surroundings.functions
+      .filter(([name, digest]) => called.has(name) && functions.get(name) !== digest)
+      .map(([name]) => `function ${name} changed`),
+  ];
 }
 
 function metadataTraits({ definition, version }: Model): Record<string, unknown> {
@@ -84,17 +157,46 @@ function differences(before: Record<string, unknown>, after: Record<string, unkn
     .map((trait) => `${trait} changed`);
 }
 
-function columnDifferences({ version: before }: Model, { version: after }: Model): string[] {
-  const old = new Map(before.columns.map((column) => [column.name, column]));
-  const kept = new Set(after.columns.map(({ name }) => name));
+function typeOf({ type, collation }: Column): string {
+  return collation ? `${type} COLLATE ${collation}` : type;
+}
+
+function schemaChanges(before: readonly Column[], after: readonly Column[]): ColumnChange[] {
+  const old = new Map(before.map((column) => [column.name, column]));
+  const kept = new Set(after.map(({ name }) => name));
   return [
-    ...after.columns.flatMap((column) => {
-      const was = old.get(column.name);
-      if (!was) return [`column ${column.name} added`];
-      return isSameColumn(column, was) ? [] : [`column ${column.name} retyped from ${was.type} to ${column.type}`];
+    ...after.flatMap((now): ColumnChange[] => {
+      const [column, type, was] = [now.name, typeOf(now), old.get(now.name)];
+      if (!was) return [{ column, change: 'added', type }];
+      return isSameColumn(now, was) ? [] : [{ column, change: 'retyped', type, previousType: typeOf(was) }];
     }),
-    ...before.columns.filter(({ name }) => !kept.has(name)).map(({ name }) => `column ${name} removed`),
+    ...before
+      .filter(({ name }) => !kept.has(name))
+      .map((was): ColumnChange => ({ column: was.name, change: 'removed', type: typeOf(was) })),
   ];
+}
+
+function columnChanges(before: Version, after: Version): ColumnChange[] {
+  const changes = schemaChanges(before.columns, after.columns);
+  if (before.fingerprint.rows !== after.fingerprint.rows) return changes;
+  const [hashes, listed] = [new Set(before.fingerprint.columns), new Set(changes.map(({ column }) => column))];
+  const changed = after.columns.filter(
+    ({ name }, i) => !listed.has(name) && !hashes.has(after.fingerprint.columns[i] ?? ''),
+  );
+  return [
+    ...changes,
+    ...changed.map((now): ColumnChange => ({ column: now.name, change: 'changed', type: typeOf(now) })),
+  ];
+}
+
+function columnWords(change: ColumnChange): string {
+  const what = change.change === 'retyped' ? `retyped from ${change.previousType} to ${change.type}` : change.change;
+  return `column ${change.column} ${what}`;
+}
+
+function describeColumnChange(change: ColumnChange, model: Model, target: Graph): string {
+  const readers = target.children(model).filter(({ version }) => version.reads[model.name]?.includes(change.column));
+  return columnWords(change) + (readers.length > 0 ? `; read by ${listSome(readers.map(({ name }) => name))}` : '');
 }
 
 /** Bounds the time spent on a file that was rewritten from top to bottom. */

@@ -1,11 +1,20 @@
 import type { Deployment } from '../model/environment.ts';
 import type { Outlook } from './ledger.ts';
 
+/** Types are as PostgreSQL spells them, with the collation if it is not the default. */
+export type ColumnChange =
+  | { readonly column: string; readonly change: 'added' | 'removed' | 'changed'; readonly type: string }
+  | { readonly column: string; readonly change: 'retyped'; readonly type: string; readonly previousType: string };
+
 export interface Change {
   readonly model: string;
   readonly change: 'added' | 'removed' | 'direct' | 'indirect' | 'metadata';
   readonly category: 'breaking' | 'non_breaking' | 'metadata' | null;
   readonly reasons: readonly string[];
+  /** Empty for a model that is added or removed. A column counts as `changed` only where the rows stay the same. */
+  readonly columns: readonly ColumnChange[];
+  /** False when it is breaking only because nothing proves it harmless. */
+  readonly isProven: boolean;
   /** A unified diff of the model's file, if its text changed. */
   readonly diff?: string;
 }

@@ -1,9 +1,13 @@
 import { required } from '../errors.ts';
-import type { Column, Definition } from '../model/definition.ts';
+import { statementsOf, type Column, type Definition } from '../model/definition.ts';
 import { fingerprint } from '../model/fingerprint.ts';
 import { Graph } from '../model/graph.ts';
 import { hashOf } from '../model/hash.ts';
 import type { Model, Shape, Surroundings } from '../model/model.ts';
+import { callsIn, routinesCreatedBy, type Path } from '../sql/lineage/calls.ts';
+import { Routines, type Routine } from '../sql/lineage/routines.ts';
+import { displayName } from '../sql/names.ts';
+import { parseStatement } from '../sql/parse.ts';
 import { parseInstant } from '../time/instant.ts';
 import { defaultStart } from '../time/schedule.ts';
 import { floor } from '../time/unit.ts';
@@ -17,29 +21,61 @@ export interface Candidate {
   readonly unchanged?: Model;
 }
 
+/** The database's routines, less those that the project's own statements create. */
+export function routinesAround(definitions: Iterable<Definition>, catalog: readonly Routine[]): Routines {
+  const statements = Array.from(definitions).flatMap(({ preStatements, postStatements }) => [
+    ...preStatements,
+    ...postStatements,
+  ]);
+  const distinct = new Map(statements.map((statement) => [statement.text, statement]));
+  return new Routines(catalog, distinctPaths([...distinct.values()].flatMap(routinesCreatedBy)));
+}
+
 export function findCandidates(
   definitions: ReadonlyMap<string, Definition>,
   sourceColumns: ReadonlyMap<string, readonly Column[]>,
+  routines: Routines,
   deployed: Graph | undefined,
 ): Candidate[] {
   const touched = new Set<string>();
   return Array.from(definitions, ([definitionId, definition]) => {
-    const surroundings = {
+    const surroundingsWith = (calls: readonly Path[]): Surroundings => ({
       sources: definition.sources.map(({ name }) => [name, sourceColumns.get(name) ?? []] as const),
-    };
+      calls,
+      functions: calls.flatMap((path) => {
+        const digest = routines.traits(path)?.digest;
+        return digest === undefined ? [] : [[displayName(...path), digest] as const];
+      }),
+    });
     const before = deployed?.find(definition.name);
-    const isUnchanged =
-      before?.version.definitionId === definitionId &&
-      !definition.dependencies.some((name) => touched.has(name)) &&
-      JSON.stringify(before.version.surroundings) === JSON.stringify(surroundings);
-    if (!isUnchanged) touched.add(definition.name);
-    return { definitionId, definition, surroundings, unchanged: isUnchanged ? before : undefined };
+    if (before?.version.definitionId === definitionId && !definition.dependencies.some((name) => touched.has(name))) {
+      const { surroundings } = before.version;
+      if (JSON.stringify(surroundings) === JSON.stringify(surroundingsWith(surroundings.calls)))
+        return { definitionId, definition, surroundings, unchanged: before };
+    }
+    touched.add(definition.name);
+    return { definitionId, definition, surroundings: surroundingsWith(callsOf(definition, routines)) };
   });
+}
+
+function callsOf(definition: Definition, routines: Routines): Path[] {
+  return distinctPaths(
+    statementsOf(definition).flatMap((template) => {
+      const { written, possible } = callsIn(parseStatement(template));
+      return [...written, ...possible.filter((path) => routines.traits(path)?.digest !== undefined)];
+    }),
+  );
+}
+
+function distinctPaths(paths: readonly Path[]): Path[] {
+  const byName = new Map(paths.map((path) => [displayName(...path), path]));
+  return [...byName].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, path]) => path);
 }
 
 export function buildGraph(
   candidates: readonly Candidate[],
   shapes: ReadonlyMap<string, Shape>,
+  routines: Routines,
   deployed: readonly Graph[],
   executionTime: number,
 ): Graph {
@@ -53,7 +89,8 @@ export function buildGraph(
     }
     const shape = required(shapes.get(name), `columns of ${name}`);
     const parents = definition.parents.map(get);
-    const hashes = fingerprint(definition, shape, surroundings, parents);
+    const analysed = fingerprint({ definition, shape, surroundings, parents }, routines);
+    const hashes = analysed.fingerprint;
     // A table outlives a change of its parents' relations; a view is bound to them.
     const key =
       definition.kind.name === 'VIEW'
@@ -66,7 +103,7 @@ export function buildGraph(
       definitionId,
       ...shape,
       surroundings,
-      fingerprint: hashes,
+      ...analysed,
       start: startOf(definition, parents, deployed.flatMap((graph) => graph.find(name) ?? [])[0], executionTime),
       relation: relationName(definition, key),
       inputs: Object.fromEntries(definition.dependencies.map((parent) => [parent, get(parent).version.relation])),

@@ -1,6 +1,7 @@
-import { createHash } from 'node:crypto';
+import { createHash, type Hash } from 'node:crypto';
 import { fail } from '../errors.ts';
 import { placeOfKey, type Column, type Definition, type SeedKind } from '../model/definition.ts';
+import type { SeedValues } from '../model/model.ts';
 import { fitsIdentifier, foldIdentifier } from '../sql/names.ts';
 import { delimiterOf, readCsv, type CsvRow } from './seed-file.ts';
 import { guardFor, TypeGuess } from './seed-values.ts';
@@ -91,6 +92,29 @@ export async function hashChunks(
     await use(chunk);
   }
   return hash.digest('hex').slice(0, 32);
+}
+
+/** Hashes each column by itself, so that an edit of one spares the readers of the others. */
+export class ColumnHasher {
+  readonly #hashes: Hash[];
+  #rowCount = 0;
+
+  constructor(columnCount: number) {
+    this.#hashes = Array.from({ length: columnCount }, () => createHash('sha256'));
+  }
+
+  add({ data, lines }: SeedChunk): void {
+    const values = data.split(/[\t\n]/);
+    const width = this.#hashes.length;
+    this.#hashes.forEach((hash, column) =>
+      hash.update(`${lines.map((_, row) => values[row * width + column]).join('\n')}\n`),
+    );
+    this.#rowCount += lines.length;
+  }
+
+  finish(): SeedValues {
+    return { rowCount: this.#rowCount, columns: this.#hashes.map((hash) => hash.digest('hex').slice(0, 32)) };
+  }
 }
 
 function columnNames(header: CsvRow, definition: Definition): string[] {

@@ -2,7 +2,7 @@ import { fail, required, type Problems } from '../errors.ts';
 import { placeOfKey, type Column, type Definition, type SeedKind } from '../model/definition.ts';
 import type { Shape } from '../model/model.ts';
 import type { Candidate } from '../plan/versions.ts';
-import { hashChunks, Seed } from '../project/seed.ts';
+import { ColumnHasher, hashChunks, Seed } from '../project/seed.ts';
 import { compilableCheck } from '../quality/check-sql.ts';
 import { parseStatement } from '../sql/parse.ts';
 import { modelsIn, render, type Bindings, type Template } from '../sql/template.ts';
@@ -146,7 +146,10 @@ class Compiler {
     const checks = this.checksOf(definition, bindings);
     await this.tx.run(create, ...samples(), ...checks);
 
-    const seedRows = await hashChunks(seed.chunks(await this.columnsOf(table)), async ({ data, lines }) => {
+    const columns = await this.columnsOf(table);
+    const hasher = new ColumnHasher(columns.length);
+    const seedRows = await hashChunks(seed.chunks(columns), async ({ data, lines }) => {
+      hasher.add({ data, lines });
       if (!definition.declaredColumns) return;
       try {
         await this.tx.copy(sql`COPY ${table} FROM STDIN`, data);
@@ -162,7 +165,7 @@ class Compiler {
         );
       }
     });
-    return { seedRows };
+    return { seedRows, seedValues: hasher.finish() };
   }
 
   private checksOf(definition: Definition, bindings: Bindings): Statement[] {
