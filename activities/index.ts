@@ -1,5 +1,6 @@
 import { Context } from '@temporalio/activity';
 import { prepareAgenda } from '../src/deploy/agenda.ts';
+import { compareRebuilt } from '../src/deploy/compare.ts';
 import type { AgendaRequest, Ending, Task } from '../src/deploy/contract.ts';
 import { reportingFailure } from '../src/deploy/failures.ts';
 import { fillSlice } from '../src/deploy/fill.ts';
@@ -31,6 +32,7 @@ export function createActivities(database: Database) {
       attempt(resources, task.jobId, task.model, (workplace) =>
         fillSlice(workplace, task, Context.current().info.attempt > 1),
       ),
+    tidemarkCompare: (planId: string) => attempt(resources, planId, 'compare', reportingFailure(compareRebuilt)),
     tidemarkSwitch: (planId: string) => attempt(resources, planId, 'switch', reportingFailure(promote)),
     tidemarkRepair: (jobId: string, failed: readonly string[]) =>
       attempt(

@@ -1,5 +1,5 @@
 export type { Info } from './api/info.ts';
-export type { ExternalModelsResult, ModelGaps, QueryResult } from './api/inspect.ts';
+export type { ExternalModelsResult, GapOptions, ModelGaps, QueryResult } from './api/inspect.ts';
 export { JobFailed, type JobHandle, type WaitOptions } from './api/job-handle.ts';
 export type { LintOptions, LintResult } from './api/lint.ts';
 export type { TimeOptions } from './api/outlook.ts';
@@ -9,8 +9,10 @@ export type { ApplyOptions, RunOptions } from './api/submit.ts';
 export { connect, type ConnectOptions, type LocalServices, type Plan, type Tidemark } from './api/tidemark.ts';
 export { ProjectError, TidemarkError, type Problem } from './errors.ts';
 export type { Finding } from './lint/lint.ts';
-export type { Backfill, Change } from './plan/plan.ts';
+export type { Category } from './model/categorization.ts';
+export type { Backfill, Change, ColumnChange, Estimate, Hazard } from './plan/plan.ts';
 export { init } from './project/init.ts';
 export type { CheckFailure } from './quality/run-checks.ts';
+export type { Difference } from './state/comparisons.ts';
 export type { EnvironmentSummary, Promotion } from './state/environments.ts';
 export type { Decision, JobRecord, Phase } from './state/jobs.ts';

@@ -3,7 +3,7 @@ import type { Agenda } from '../src/deploy/contract.ts';
 import type { Stage } from '../src/plan/forecast.ts';
 import type { Step } from '../src/plan/steps.ts';
 import { listSome } from '../src/words.ts';
-import { tidemarkPrepare, tidemarkRepair } from './activities.ts';
+import { tidemarkCompare, tidemarkPrepare, tidemarkRepair } from './activities.ts';
 import { fillInSlices, tidemarkBackfill, type FillResult } from './backfill.ts';
 import { isHistoryLong, type Control } from './control.ts';
 
@@ -54,6 +54,10 @@ export class StageRunner {
         ]);
       if (this.failed.length > 0)
         throw ApplicationFailure.nonRetryable(`${listSome(this.failed)} failed.`, 'ModelsFailed');
+      if (agenda.needsComparison)
+        await tidemarkCompare.executeWithOptions({ summary: 'Compare the rebuilt tables with the old ones' }, [
+          this.jobId,
+        ]);
       return 'done';
     }
   }

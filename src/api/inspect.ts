@@ -22,6 +22,7 @@ import { DATA_SCHEMA } from '../warehouse/relations.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { suggest } from '../words.ts';
 import { outlookOf, type TimeOptions } from './outlook.ts';
+import { selectIn } from './selection.ts';
 import { noSuchEnvironment, type Session } from './session.ts';
 
 function pick<T extends { readonly name: string }>(items: readonly T[], written: string, where: string): T {
@@ -72,13 +73,19 @@ export interface ModelGaps {
   readonly waiting: readonly IsoSpan[];
 }
 
-export function findGaps(session: Session, environment: string, options: TimeOptions): Promise<ModelGaps[]> {
+export interface GapOptions extends TimeOptions {
+  /** Selectors. Default: every model. */
+  readonly selectModels?: readonly string[];
+}
+
+export function findGaps(session: Session, environment: string, options: GapOptions): Promise<ModelGaps[]> {
   return session.read(async (tx, state) => {
     const { graph } = await readEnvironment(tx, state, environment);
     const ledgers = await readLedgers(tx, graph.models, await readOwnRelations(tx));
     const situation = { graph, ledgers, outlook: outlookOf(environment, options, state.now) };
+    const chosen = new Set(selectIn(session.config.root, options.selectModels, graph) ?? graph.models);
     return forecast(situation, (model) => mayWrite(model, 'run', situation))
-      .filter(({ model }) => !isView(model))
+      .filter(({ model }) => chosen.has(model) && !isView(model))
       .map(({ model, gaps, waiting }) => ({
         model: model.name,
         missing: toIsoSpans(merge([...gaps, ...waiting])),

@@ -1,6 +1,6 @@
 import { lintModels, type Finding } from '../lint/lint.ts';
-import { draftPlan } from './planner.ts';
-import { select } from './selection.ts';
+import { compileProject } from './compile-project.ts';
+import { selectIn } from './selection.ts';
 import type { Session } from './session.ts';
 
 export interface LintOptions {
@@ -18,13 +18,11 @@ export interface LintResult {
   readonly findings: readonly Finding[];
 }
 
-/** Drafts a plan, because the rules need the types that PostgreSQL gives to each column. */
-export async function lintProject(session: Session, { selectModels = [] }: LintOptions): Promise<LintResult> {
-  const { project, target } = await draftPlan(session, session.environment(undefined), {});
-  const { config, definitions, externalModels } = project;
-  const { graph } = target.deployment;
-  const selected = selectModels.length > 0 ? select(config.root, selectModels, [...definitions.values()]) : undefined;
-  const models = graph.models.filter(({ name }) => selected?.has(name) ?? true);
+/** Compiles the project, because the rules need the types that PostgreSQL gives to each column. */
+export async function lintProject(session: Session, { selectModels }: LintOptions): Promise<LintResult> {
+  const { project, graph } = await compileProject(session, session.environment(undefined), {});
+  const { config, externalModels } = project;
+  const models = selectIn(config.root, selectModels, graph) ?? graph.models;
   const findings = lintModels(models, graph, config.linter, { forPlan: false, externalModels });
   const errors = findings.filter(({ severity }) => severity === 'error').length;
   const { enabled } = config.linter;

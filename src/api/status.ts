@@ -1,3 +1,4 @@
+import { readDifferences, type Difference } from '../state/comparisons.ts';
 import type { JobRecord } from '../state/jobs.ts';
 import { readSteps, type StepRecord } from '../state/progress.ts';
 import { readActiveTasks, taskCode } from '../warehouse/backends.ts';
@@ -15,6 +16,8 @@ export interface JobStatus extends JobRecord {
   /** It has ended, and did all that it was asked to. */
   readonly succeeded: boolean;
   readonly models: readonly ModelProgress[];
+  /** Known once the plan is built. */
+  readonly differences: readonly Difference[];
 }
 
 export async function statusOf(tx: Transaction, job: JobRecord, workflowId: string): Promise<JobStatus> {
@@ -33,6 +36,7 @@ export async function statusOf(tx: Transaction, job: JobRecord, workflowId: stri
     workflowId,
     approvedBy: job.phase === 'rejected' ? null : job.decidedBy,
     succeeded,
+    differences: await readDifferences(tx, job.id),
     models: (await readSteps(tx, job.id)).map((step) => ({ ...step, state: stateOf(step) })),
   };
 }

@@ -4,9 +4,9 @@ import { waitUntil } from '../local/processes.ts';
 import type { Model } from '../model/model.ts';
 import type { PlanSummary } from '../plan/plan.ts';
 import { hashChunks, Seed } from '../project/seed.ts';
-import { saveDeployment } from '../state/deployments.ts';
+import { readDeployment, saveDeployment } from '../state/deployments.ts';
 import { readDeploymentId } from '../state/environments.ts';
-import { createJob } from '../state/jobs.ts';
+import { createJob, type JobRequest } from '../state/jobs.ts';
 import { lockTopic } from '../state/schema.ts';
 import { hasSeed, saveSeedChunk } from '../state/seeds.ts';
 import type { JobStart, Workflows } from '../temporal/client.ts';
@@ -14,6 +14,7 @@ import type { Transaction } from '../warehouse/transaction.ts';
 import { howToApprove, markdownCode, plural } from '../words.ts';
 import { outlookOf, type TimeOptions } from './outlook.ts';
 import type { Draft } from './planner.ts';
+import { selectIn } from './selection.ts';
 import { noSuchEnvironment, type Session } from './session.ts';
 
 export interface StartOptions {
@@ -26,7 +27,12 @@ export interface ApplyOptions extends StartOptions {
   readonly requireApproval?: boolean;
 }
 
-export interface RunOptions extends StartOptions, TimeOptions {}
+export interface RunOptions extends StartOptions, TimeOptions {
+  /** Selectors. Only these models and their ancestors are filled. */
+  readonly selectModels?: readonly string[];
+  /** `false` leaves the ancestors out. */
+  readonly autoUpstream?: boolean;
+}
 
 const WORKER_WAIT_MILLIS = 3000;
 const CHANGES_IN_DETAILS = 50;
@@ -91,13 +97,22 @@ export async function submitPlan(
 }
 
 export async function submitRun(session: Session, environment: string, options: RunOptions): Promise<string> {
-  const outlook = await session.read(async (tx, { id, now }) => {
-    if (id === undefined || (await readDeploymentId(tx, environment)) === null) throw noSuchEnvironment(environment);
-    return outlookOf(environment, options, now);
+  const request = await session.read(async (tx, { id, now }): Promise<JobRequest> => {
+    const deploymentId = id === undefined ? null : await readDeploymentId(tx, environment);
+    if (deploymentId === null) throw noSuchEnvironment(environment);
+    const outlook = outlookOf(environment, options, now);
+    if (!options.selectModels?.length) return { type: 'run', outlook };
+    const { graph } = await readDeployment(tx, deploymentId);
+    const chosen = selectIn(session.config.root, options.selectModels, graph) ?? [];
+    return {
+      type: 'run',
+      outlook,
+      backfill: Array.from(options.autoUpstream === false ? chosen : graph.withAncestors(chosen), ({ name }) => name),
+    };
   });
   const workflows = await readyWorkflows(session, options);
   const runId = newId('run');
-  await (await session.database()).transaction((tx) => createJob(tx, runId, { type: 'run', outlook }, session.user));
+  await (await session.database()).transaction((tx) => createJob(tx, runId, request, session.user));
   await workflows.start(runId, {
     workflow: 'tidemarkRun',
     input: { runId, environment },

@@ -13,6 +13,7 @@ import {
   renderModel,
   runQuery,
   type ExternalModelsResult,
+  type GapOptions,
   type ModelGaps,
   type QueryResult,
 } from './inspect.ts';
@@ -135,7 +136,7 @@ export class Tidemark {
   }
 
   /** For each table of an environment, the intervals that are due and not done. */
-  checkIntervals(environment?: string, options: TimeOptions = {}): Promise<ModelGaps[]> {
+  checkIntervals(environment?: string, options: GapOptions = {}): Promise<ModelGaps[]> {
     return findGaps(this.#session, this.#session.environment(environment), options);
   }
 

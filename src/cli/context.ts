@@ -64,6 +64,11 @@ export function addTimeOptions(command: Command): Command {
     .option('--ignore-cron', 'take every interval that has ended, without waiting for its cron');
 }
 
+/** For an option that may be given several times. */
+export function collect(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
 export function positiveInteger(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('Expected a whole number above 0.');
   return Number(text);

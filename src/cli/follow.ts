@@ -8,11 +8,24 @@ export function idsOf({ id, workflowId }: JobHandle): Record<string, string> {
   return { [id.startsWith('plan') ? 'planId' : 'runId']: id, workflowId };
 }
 
-export function detach(handle: JobHandle, output: Output): void {
+function detach(handle: JobHandle, output: Output): void {
   output.result(
     idsOf(handle),
     () => `${handle.id} goes on in the background; \`tidemark wait ${handle.id}\` follows it.`,
   );
+}
+
+/** Announces a job that has just started, and follows it unless told to detach. */
+export async function attend(
+  handle: JobHandle,
+  flags: { readonly detach?: boolean },
+  output: Output,
+  extra?: object,
+): Promise<void> {
+  const url = await handle.url();
+  console.error(`Started ${handle.id}${url ? `: ${url}` : '.'}`);
+  if (flags.detach) detach(handle, output);
+  else await follow(handle, output, extra);
 }
 
 /** Shows a job's progress until it ends, and sets the exit code as it ended. */

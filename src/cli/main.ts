@@ -4,8 +4,9 @@ import { messageOf, ProjectError, TidemarkError } from '../errors.ts';
 import { packageVersion } from '../package.ts';
 import { addJobCommands } from './commands/jobs.ts';
 import { addLintCommand } from './commands/lint.ts';
-import { addPlanCommands } from './commands/plan.ts';
+import { addPlanCommand } from './commands/plan.ts';
 import { addProjectCommands } from './commands/project.ts';
+import { addRunCommand } from './commands/run.ts';
 import { addServiceCommands } from './commands/services.ts';
 import type { GlobalFlags } from './context.ts';
 import { printable } from './text.ts';
@@ -21,7 +22,8 @@ const program = new Command('tidemark')
   .configureHelp({ showGlobalOptions: true })
   .showHelpAfterError('(add --help to see what this command takes)');
 
-addPlanCommands(program);
+addPlanCommand(program);
+addRunCommand(program);
 addJobCommands(program);
 addProjectCommands(program);
 addLintCommand(program);

@@ -1,80 +1,74 @@
-import type { Backfill, Change, Plan } from '../index.ts';
-import { describeSpan } from '../time/instant.ts';
-import { listSome, plural } from '../words.ts';
+import type { Change, Finding, Plan } from '../index.ts';
+import { listSome } from '../words.ts';
+import * as words from './plan-words.ts';
 import { align, colors, indent, printable } from './text.ts';
 
-const GROUPS: readonly { change: Change['change']; title: string; mark: string }[] = [
-  { change: 'added', title: 'Added', mark: colors.green('+') },
-  { change: 'removed', title: 'Removed', mark: colors.red('-') },
-  { change: 'direct', title: 'Changed directly', mark: colors.yellow('~') },
-  { change: 'indirect', title: 'Changed indirectly', mark: colors.yellow('~') },
-  { change: 'metadata', title: 'Metadata only', mark: colors.cyan('~') },
-];
-
-export function describeIntervals(intervals: Backfill['intervals']): string {
-  return listSome(
-    intervals.map(([start, end]) => describeSpan({ start: Date.parse(start), end: Date.parse(end) })),
-    3,
-  );
+export function describeFinding({ file, line, severity, message, remedy, rule }: Finding): string {
+  const label = (severity === 'error' ? colors.red : colors.yellow)(severity);
+  return `${printable(file)}:${line}: ${label}: ${printable(message)} ${colors.dim(`[${rule}]`)}\n  ${printable(remedy)}`;
 }
+
+const MARKS: Readonly<Record<Change['change'], string>> = {
+  added: colors.green('+'),
+  removed: colors.red('-'),
+  direct: colors.yellow('~'),
+  indirect: colors.yellow('~'),
+  metadata: colors.cyan('~'),
+};
+
+const DIFF_COLORS = new Map([
+  ['+', colors.green],
+  ['-', colors.red],
+  ['@', colors.cyan],
+]);
 
 function section(title: string, body: string): string[] {
   return body ? [`${colors.bold(title)}\n${indent(body)}`] : [];
 }
 
 function colorDiff(diff: string): string {
-  const paint = { '+': colors.green, '-': colors.red, '@': colors.cyan } as Record<
-    string,
-    ((text: string) => string) | undefined
-  >;
-  return printable(diff)
-    .trimEnd()
-    .split('\n')
-    .map((line) => paint[line.charAt(0)]?.(line) ?? line)
+  const lines = printable(diff).trimEnd().split('\n');
+  return lines.map((line) => DIFF_COLORS.get(line.charAt(0))?.(line) ?? line).join('\n');
+}
+
+export function describeChange(change: Change, showDiff: boolean): string {
+  const { model, reasons, columns, diff } = change;
+  const heading = `${MARKS[change.change]} ${printable(model)}`;
+  if (change.change === 'added' || change.change === 'removed') return heading;
+  const category = change.category === 'metadata' ? '' : ` (${words.describeCategory(change)})`;
+  const schema = columns.flatMap(words.describeSchemaChange).join('\n');
+  return [
+    `${heading}${category}: ${printable(reasons.join('; '))}`,
+    schema && indent(`Columns:\n${colorDiff(schema)}`, 4),
+    showDiff && diff && indent(colorDiff(diff), 4),
+  ]
+    .filter(Boolean)
     .join('\n');
 }
 
-function describeChange({ model, change, category, reasons, diff }: Change, mark: string, showDiff: boolean): string {
-  if (change === 'added' || change === 'removed') return `${mark} ${printable(model)}`;
-  const label = category && category !== 'metadata' ? ` (${category.replace('_', '-')})` : '';
-  const line = `${mark} ${printable(model)}${label}: ${printable(reasons.join('; '))}`;
-  return showDiff && diff ? `${line}\n${indent(colorDiff(diff), 4)}` : line;
-}
-
-function describeBackfill({ model, intervals, isWhole, intervalCount, afterApproval }: Backfill): string[] {
-  const extent = isWhole ? 'in full' : `${describeIntervals(intervals)} (${plural(intervalCount, 'interval')})`;
-  return [printable(model), extent, afterApproval ? colors.dim('served by prod: filled on promotion') : ''];
-}
-
 export function describePlan(plan: Plan, showDiff: boolean): string {
-  const { environment, comparedWith } = plan;
   const warnings = plan.warnings.map((warning) => `${colors.yellow('Note:')} ${printable(warning)}`);
-  if (plan.isEmpty) {
-    const isNew = comparedWith !== environment && comparedWith !== null;
-    const verdict = isNew
-      ? `the project is the same as ${comparedWith}. To make ${environment} all the same, add --include-unmodified.`
-      : `${environment} matches the project.`;
-    return [`No changes: ${verdict}`, ...warnings].join('\n');
-  }
-  const origin =
-    comparedWith === environment ? '' : comparedWith ? `, compared with ${comparedWith}` : ', which is new';
+  if (plan.isEmpty) return [words.describeNoChanges(plan), ...warnings].join('\n');
+  const backfills = plan.backfills.map((backfill) => [
+    printable(backfill.model),
+    words.describeExtent(backfill),
+    colors.dim(words.describeEstimate(backfill)),
+  ]);
   return [
-    colors.bold(`Plan for ${environment}${origin}`),
-    ...GROUPS.flatMap(({ change, title, mark }) =>
-      section(
-        title,
-        plan.changes
-          .filter((item) => item.change === change)
-          .map((item) => describeChange(item, mark, showDiff))
-          .join('\n'),
-      ),
-    ),
+    colors.bold(`Plan for ${words.describeTarget(plan)}`),
+    ...Object.entries(words.CHANGE_TITLES).flatMap(([kind, title]) => {
+      const changes = plan.changes.filter(({ change }) => change === kind);
+      return section(title, changes.map((change) => describeChange(change, showDiff)).join('\n'));
+    }),
     ...section('To repair, since a table or view has vanished', printable(plan.repairs.join('\n'))),
-    ...section('To build', align(plan.backfills.map(describeBackfill))),
+    ...section('To build', align(backfills)),
+    ...section('Spared: below a change, and not rebuilt', printable(listSome(plan.spared, 30))),
     ...section('To audit without building', printable(plan.audits.join('\n'))),
-    [
-      `${plural(plan.views.length, 'view')} will change${plan.backfills.length === 0 ? ', and nothing is computed' : ''}.`,
-      ...warnings,
-    ].join('\n'),
+    ...section(
+      'Hazards',
+      plan.hazards.map(({ name, message }) => `${colors.yellow(name)}: ${printable(message)}`).join('\n'),
+    ),
+    ...section('Lint', plan.lint.map(describeFinding).join('\n')),
+    [words.describeTotals(plan), ...warnings].join('\n'),
   ].join('\n\n');
 }

@@ -1,6 +1,6 @@
 import type { JobStatus } from '../index.ts';
 import { plural } from '../words.ts';
-import { bar, describeCounts, describePhase } from './status-view.ts';
+import { bar, describeCounts, describeDifference, describePhase } from './status-view.ts';
 import { align, colors, printable } from './text.ts';
 
 export interface ProgressView {
@@ -16,7 +16,7 @@ const REPORT_EVERY_MILLIS = 10_000;
 export async function progressView(): Promise<ProgressView> {
   const live = process.stderr.isTTY ? (await import('log-update')).createLogUpdate(process.stderr) : undefined;
   const finished = new Set<string>();
-  let [lastState, lastReport] = ['', Date.now()];
+  let [lastState, lastReport, hasShownDifferences] = ['', Date.now(), false];
 
   function lines(status: JobStatus): string[] {
     const done = status.models.filter(
@@ -24,6 +24,11 @@ export async function progressView(): Promise<ProgressView> {
     );
     for (const { model, done: count } of done) finished.add(`${model} ${count}`);
     const printed = done.map((model) => `${colors.green('done')} ${printable(model.model)}: ${describeCounts(model)}`);
+    // A reviewer needs these before approving, and the outcome repeats them.
+    if (status.phase === 'awaiting_approval' && !hasShownDifferences) {
+      printed.push(...status.differences.map((difference) => printable(`Differs: ${describeDifference(difference)}`)));
+      hasShownDifferences = true;
+    }
     if (live || status.finishedAt) return printed;
 
     const state = printable([describePhase(status), status.notice].filter(Boolean).join(' '));

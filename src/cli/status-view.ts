@@ -1,5 +1,6 @@
-import type { CheckFailure, JobStatus, ModelProgress } from '../index.ts';
+import type { CheckFailure, Difference, JobStatus, ModelProgress } from '../index.ts';
 import { listSome, plural } from '../words.ts';
+import { describeIntervals } from './plan-words.ts';
 import { align, colors, indent, printable, table } from './text.ts';
 
 const BAR_WIDTH = 24;
@@ -48,6 +49,15 @@ function describeCheck({ model, audit, outcome, sample }: CheckFailure): string 
   return sample ? `${line}\n${indent(table(sample.columns, sample.rows))}` : line;
 }
 
+export function describeDifference({ model, intervals, refills }: Difference): string {
+  const where = intervals.length > 0 ? ` in ${describeIntervals(intervals)}` : '';
+  const effect =
+    refills.length > 0
+      ? `A promotion to prod computes that part of ${listSome(refills)} again.`
+      : 'As after any refresh, their history stays.';
+  return `the new ${model} is not what its kept readers were computed from${where}. ${effect}`;
+}
+
 /** What went wrong, and how it stands. */
 export function describeOutcome(status: JobStatus): string {
   const { models, error, decidedBy, comment, phase } = status;
@@ -67,6 +77,9 @@ export function describeOutcome(status: JobStatus): string {
   const skipped = models.filter(({ state }) => state === 'skipped').map(({ model }) => model);
   const isIdleRun = phase === 'completed' && models.length === 0;
   return [
+    ...status.differences.map(
+      (difference) => `${colors.yellow('Differs:')} ${printable(describeDifference(difference))}`,
+    ),
     ...warnings,
     ...failures,
     failures.length > 0 &&

@@ -1,10 +1,11 @@
 import { TidemarkError } from '../errors.ts';
-import { PROD, type Deployment } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
 import type { Model } from '../model/model.ts';
 import { forecast, intervalsIn, mayWrite, neededForSwitch, type Forecast, type Stage } from '../plan/forecast.ts';
+import { findPairings } from '../plan/reuse.ts';
+import { scopeTest, servedGraph } from '../plan/scope.ts';
 import { stepsOf } from '../plan/steps.ts';
-import { hasWork, type Situation } from '../plan/work.ts';
+import { hasWork, ledgerOf, type Situation } from '../plan/work.ts';
 import { readDeploymentId } from '../state/environments.ts';
 import { readLedgers } from '../state/ledgers.ts';
 import { announceSteps } from '../state/progress.ts';
@@ -33,7 +34,7 @@ export async function prepareAgenda(
   ]);
   const blocked = graph.withDescendants(failed);
   return database.transaction(async (tx) => {
-    const served = stage === 'run' ? undefined : servedGraph(current);
+    const served = stage === 'run' ? undefined : servedGraph(current, job);
     const situation = await readSituation(tx, job, graph, served);
     const work = workInStage(job, stage, situation, served).filter(({ model }) => !blocked.has(model));
     await announceSteps(tx, job.id, new Map(work.map((item) => [item.model.name, countBatchWork(item)])));
@@ -41,14 +42,10 @@ export async function prepareAgenda(
       deploymentId: deployment.id,
       steps: stepsOf(graph, work),
       failed: [...new Set([...failedBefore, ...Array.from(failed, ({ name }) => name)])],
+      needsComparison: stage !== 'run' && findPairings(situation, job).length > 0,
       needsRepair: stage === 'run' && (await findViewChanges(tx, deployment, deployment)).length > 0,
     };
   });
-}
-
-/** Only prod promises that a new table covers all that the old one did. */
-export function servedGraph(current: Deployment | undefined): Graph | undefined {
-  return current?.environment === PROD ? current.graph : undefined;
 }
 
 export async function readSituation(
@@ -61,8 +58,9 @@ export async function readSituation(
 }
 
 export function workInStage(job: Job, stage: Stage, situation: Situation, served?: Graph): Forecast[] {
-  const isChosen = chooser(job, stage, situation);
-  return forecast(situation, (model) => isChosen(model) && mayWrite(model, stage, situation), served).filter(hasWork);
+  const [isInScope, isChosen] = [scopeTest(job, situation), chooser(job, stage, situation)];
+  const writes = (model: Model) => isInScope(model) && isChosen(model) && mayWrite(model, stage, situation);
+  return forecast(situation, writes, served).filter(hasWork);
 }
 
 function chooser({ refresh }: Job, stage: Stage, situation: Situation): (model: Model) => boolean {
@@ -70,8 +68,11 @@ function chooser({ refresh }: Job, stage: Stage, situation: Situation): (model: 
     const needed = neededForSwitch(situation);
     return (model) => needed.has(model);
   }
-  const named = stage === 'run' && refresh ? new Set(refresh) : undefined;
-  return ({ name }) => named?.has(name) ?? true;
+  if (stage === 'build' || !refresh) return () => true;
+  const { graph, ledgers } = situation;
+  const stale = graph.models.filter((model) => ledgerOf(ledgers, model).entries.some(({ isStale }) => isStale));
+  const chosen = graph.withAncestors([...stale, ...refresh.flatMap((name) => graph.find(name) ?? [])]);
+  return (model) => chosen.has(model);
 }
 
 /** Running missing checks counts as one more interval. */

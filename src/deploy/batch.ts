@@ -4,6 +4,7 @@ import type { Graph } from '../model/graph.ts';
 import { checkId, checkIds, isPartitioned, isView, type Model } from '../model/model.ts';
 import { intervalsIn, mayWrite } from '../plan/forecast.ts';
 import { record, type Entry } from '../plan/ledger.ts';
+import { isAssumed } from '../plan/scope.ts';
 import { labelOf } from '../plan/steps.ts';
 import { afterBatch, hasWork, ledgerOf, workFor, type Situation, type Work } from '../plan/work.ts';
 import { ChecksFailed, runChecks, type CheckFailure } from '../quality/run-checks.ts';
@@ -78,7 +79,8 @@ export async function runBatch(tx: Transaction, job: Job, graph: Graph, task: Ta
   const work = workFor(model, task.due, task.writes, situation);
   if (!hasWork(work)) return { next: { state: 'done' } };
   const gates = views.filter((view) => ledgerOf(ledgers, view).entries.length > 0);
-  const step = work.unfit.length > 0 ? discardUnfit : work.unchecked.length > 0 ? verify : writeNext;
+  const fill = isAssumed(model, job, situation) ? assumeNext : writeNext;
+  const step = work.unfit.length > 0 ? discardUnfit : work.unchecked.length > 0 ? verify : fill;
   const { entries, closing, written } = await step({ tx, job, model, situation, work, gates, now });
 
   const { guardian } = ledgerOf(ledgers, model);
@@ -86,7 +88,7 @@ export async function runBatch(tx: Transaction, job: Job, graph: Graph, task: Ta
   const left = workFor(model, task.due, task.writes, { ...situation, ledgers: after });
   // A crash may lose such a commit, but only whole, and the last batch's flush makes all before it durable.
   const hurry = hasWork(left) && guardian === null ? [sql`SET LOCAL synchronous_commit = off`] : [];
-  await tx.run(saveEntries(model, entries), ...closing, ...hurry);
+  await tx.run(saveEntries(model.version.relation, entries), ...closing, ...hurry);
   return { written, next: hasWork(left) ? { state: 'more', label: labelOf(model, left) } : { state: 'done' } };
 }
 
@@ -128,9 +130,18 @@ async function writeNext(context: Context): Promise<Outcome> {
   });
   return {
     written,
-    entries: afterBatch(model, span, work, situation, now),
+    entries: afterBatch(model, span, work.taint, situation, now),
     closing: [...touchLedgers(gates), logged, ...(runsStatements ? RESET_SESSION : [])],
   };
+}
+
+function assumeNext({ job, model, situation, work, now }: Context): Promise<Outcome> {
+  const span = required(work.gaps[0], 'gap');
+  const entries = afterBatch(model, span, { ...work.taint, assumedIn: job.outlook.environment }, situation, now);
+  return Promise.resolve({
+    entries,
+    closing: [logBatch(job.id, model, { intervals: intervalsIn(model, [span]), rows: 0, warnings: [] })],
+  });
 }
 
 export class SourceRewritten extends NotYet {

@@ -15,6 +15,8 @@ export interface Agenda {
   readonly steps: readonly Step[];
   /** Those that were given, and those whose relation could not be made. */
   readonly failed: readonly string[];
+  /** Some readers are kept although a parent is rebuilt, which the data must bear out. */
+  readonly needsComparison: boolean;
   /** Some of the environment's views have vanished. */
   readonly needsRepair: boolean;
 }

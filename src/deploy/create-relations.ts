@@ -40,7 +40,9 @@ export async function createRelations(workplace: Workplace, graph: Graph): Promi
     const models = group.filter((model) => !blocked.has(model));
     if (models.length === 0) return;
     try {
-      await workplace.database.transaction((tx) => createTogether(tx, models, workplace.job.outlook.executionTime));
+      await workplace.database.transaction((tx) =>
+        createTogether(tx, models, graph, workplace.job.outlook.executionTime),
+      );
     } catch (error) {
       const [only, another] = models;
       if (isTransient(error) || !only) throw error;
@@ -71,12 +73,17 @@ function inGroups(models: readonly Model[]): Model[][] {
   return groups;
 }
 
-async function createTogether(tx: Transaction, wanted: readonly Model[], executionTime: number): Promise<void> {
+async function createTogether(
+  tx: Transaction,
+  wanted: readonly Model[],
+  graph: Graph,
+  executionTime: number,
+): Promise<void> {
   await lockTopic(tx, RELATIONS_LOCK);
   const nameOf = ({ version }: Model) => physical(version.relation);
   const made = await readColumns(tx, wanted.map(nameOf));
   const models = wanted.filter((model) => !made.has(nameOf(model)));
-  await registerRelations(tx, models);
+  await registerRelations(tx, models, graph);
   // A source that a loader has locked must not hold up other plans.
   await tx.run(sql`SET LOCAL lock_timeout = '3s'`, ...models.flatMap((model) => creationOf(model, executionTime)));
 

@@ -3,6 +3,7 @@ import { TidemarkError } from '../errors.ts';
 import { PROD, type Deployment } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
 import { isView, type Model } from '../model/model.ts';
+import { servedGraph } from '../plan/scope.ts';
 import { shortfalls } from '../plan/shortfalls.ts';
 import { sql } from '../sql/text.ts';
 import { moveEnvironment, readDeploymentId } from '../state/environments.ts';
@@ -17,8 +18,10 @@ import { addIndexes, dropIndexes } from '../warehouse/upkeep.ts';
 import { switchViews, ViewBusy } from '../warehouse/view-locks.ts';
 import { findViewChanges, planSwitches } from '../warehouse/view-switch.ts';
 import { listSome } from '../words.ts';
-import { readSituation, servedGraph, workInStage } from './agenda.ts';
+import { readSituation, workInStage } from './agenda.ts';
+import { hasComparisonsLeft, readReuse } from './compare.ts';
 import type { SwitchResult } from './contract.ts';
+import { handOverReaders } from './refill.ts';
 import type { Workplace } from './store.ts';
 
 interface Promotion extends Workplace {
@@ -83,16 +86,18 @@ async function trySwitch(
   if ((await readDeploymentId(tx, environment)) !== job.basedOn) return { state: 'superseded' };
   if (record?.paused) return { state: 'paused' };
 
-  const served = servedGraph(current);
+  const served = servedGraph(current, job);
   const guardians = environment === PROD ? await changedGuardians(tx, graph, served) : new Map<Model, null>();
   await tx.run(sql`SET LOCAL lock_timeout = '3s'`);
-  await lockLedgers(tx, [...guardians.keys()]);
+  await lockLedgers(tx, relationsOf([...guardians.keys()]));
 
   const existing = await readOwnRelations(tx);
   const situation = await readSituation(tx, job, graph, served);
   const isWhole = graph.models.every(({ version }) => existing.has(version.relation));
   if (!isWhole || workInStage(job, 'catch_up', situation, served).length > 0) return { state: 'behind' };
-  const lacking = shortfalls(target, situation, served);
+  const reuse = await readReuse(tx, job, situation);
+  if (hasComparisonsLeft(reuse)) return { state: 'behind' };
+  const lacking = shortfalls(target, situation, served, job);
   if (lacking.length > 0)
     throw new TidemarkError(['Nothing was promoted, because readers would lose rows:', ...lacking].join('\n  '));
 
@@ -110,9 +115,11 @@ async function trySwitch(
   // A cancellation that has been recorded wins, even over a worker that never heard of it.
   if ((await readJob(tx, job.id, { lock: true }))?.phase !== 'promoting')
     throw new TidemarkError('The plan ended before it could be promoted.');
+  const isStale = await handOverReaders(tx, reuse);
   await setGuardians(tx, new Map(Array.from(guardians, ([{ version }, guardian]) => [version.relation, guardian])));
   await moveEnvironment(tx, environment, job.id);
-  const hasGapsLeft = environment === PROD && workInStage(job, 'run', await readSituation(tx, job, graph)).length > 0;
+  const hasGapsLeft =
+    (environment === PROD || isStale) && workInStage(job, 'run', await readSituation(tx, job, graph)).length > 0;
   // Last, so that the commit follows the locks at once.
   await switchViews(tx, switches, busyView);
   return { state: 'switched', hasGapsLeft };

@@ -1,6 +1,7 @@
 import type { ColumnPath } from '../sql/lineage/analysis.ts';
 import type { Path } from '../sql/lineage/calls.ts';
 import { modelsIn, timeMacrosIn } from '../sql/template.ts';
+import type { Categorization } from './categorization.ts';
 import { templatesOfTest, type Check, type Column, type Definition } from './definition.ts';
 import type { Fingerprint } from './fingerprint.ts';
 import { hashOf } from './hash.ts';
@@ -47,6 +48,7 @@ export interface Version extends Shape {
   readonly definitionId: string;
   readonly surroundings: Surroundings;
   readonly fingerprint: Fingerprint;
+  readonly categorization?: Categorization;
   /** For each parent, the columns that can affect this model's data. */
   readonly reads: Readonly<Record<string, readonly string[]>>;
   readonly lineage: Lineage;

@@ -1,15 +1,18 @@
+import { TidemarkError } from '../errors.ts';
 import { PROD, type Deployment } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
 import { isPartitioned, isView, type Model } from '../model/model.ts';
 import { toIso } from '../time/instant.ts';
-import type { Span } from '../time/span.ts';
+import { subtract, type Span } from '../time/span.ts';
 import { listSome } from '../words.ts';
-import { findChanges } from './changes.ts';
+import { servedToday } from './demand.ts';
 import { forecast, intervalsIn, type Forecast } from './forecast.ts';
-import type { Ledgers, Outlook } from './ledger.ts';
-import type { IsoSpan, PlanSummary, PlanTarget } from './plan.ts';
+import { findHazards } from './hazards.ts';
+import { coverage, type Ledgers, type Outlook } from './ledger.ts';
+import type { Change, IsoSpan, PlanSummary, PlanTarget } from './plan.ts';
 import type { ViewChange } from './publication.ts';
-import { ledgerOf } from './work.ts';
+import { isAssumed, scopeTest, servedGraph, type Scope } from './scope.ts';
+import { ledgerOf, type Situation } from './work.ts';
 
 export interface PlanFacts {
   readonly deployment: PlanTarget['deployment'];
@@ -17,11 +20,13 @@ export interface PlanFacts {
   readonly current?: Deployment;
   /** What the changes are counted from. */
   readonly base?: Deployment;
+  readonly changes: readonly Change[];
   readonly ledgers: Ledgers;
   /** The relations that exist. */
   readonly relations: ReadonlySet<string>;
   readonly views: readonly ViewChange[];
   readonly outlook: Outlook;
+  readonly scope: Scope;
   /** Fill every gap of prod, not only those around the changes. */
   readonly fillsAll: boolean;
   readonly warnings: readonly string[];
@@ -31,51 +36,101 @@ export function toIsoSpans(spans: readonly Span[]): IsoSpan[] {
   return spans.map(({ start, end }) => [toIso(start), toIso(end)]);
 }
 
-export function buildPlan(facts: PlanFacts): { summary: PlanSummary; target: PlanTarget } {
-  const { deployment, current, base, ledgers, outlook, views } = facts;
+export function buildPlan(facts: PlanFacts): { summary: Omit<PlanSummary, 'lint'>; target: PlanTarget } {
+  const { deployment, current, base, changes, ledgers, outlook, scope, views } = facts;
   const { graph, environment } = deployment;
+  const situation = { graph, ledgers, outlook };
   const isProd = environment === PROD;
-  const changes = findChanges(base?.graph, graph);
   const changed = changes.flatMap(({ model }) => graph.find(model) ?? []);
-  const lostViews = new Set(views.filter(({ before, after }) => before === after).map(({ after }) => after));
-  const repairs = graph.models.filter((model) => {
-    const { relation } = model.version;
-    return (
-      lostViews.has(model) ||
-      (current?.graph.find(model.name)?.version.relation === relation && !facts.relations.has(relation))
-    );
-  });
+  const repairs = findRepairs(facts);
 
   const affected = graph.withAncestors([...changed, ...repairs]);
+  const isInScope = scopeTest(scope, situation);
   const isServed = (model: Model) => ledgerOf(ledgers, model).guardian !== null;
-  const writes = (model: Model) => !isServed(model) || (isProd && (facts.fillsAll || affected.has(model)));
-  const work = forecast({ graph, ledgers, outlook }, writes, isProd ? current?.graph : undefined);
+  const writes = (model: Model) =>
+    isInScope(model) && (!isServed(model) || (isProd && (facts.fillsAll || affected.has(model))));
+  const isLeftOut = (model: Model) => !isServed(model) && (!isInScope(model) || isAssumed(model, scope, situation));
+  const served = servedGraph(current, scope);
+  const work = forecast(situation, writes, served);
+  refuseLostRows(
+    work.filter(({ model }) => isLeftOut(model)),
+    situation,
+    served,
+  );
+
   const filled = work.filter(({ model, gaps }) => gaps.length > 0 && !isView(model));
   const audited = work.filter(
     ({ model, gaps, unchecked }) => unchecked.length > 0 || (isView(model) && gaps.length > 0),
   );
-  const isEmpty = changes.length + views.length + repairs.length + (current ? filled.length + audited.length : 0) === 0;
-
-  const summary: PlanSummary = {
+  const summary = {
     environment,
     comparedWith: base?.environment ?? null,
     executionTime: toIso(outlook.executionTime),
     changes,
+    spared: findSpared(graph, base?.graph, changes),
     backfills: filled.map(({ model, gaps }) => ({
       model: model.name,
       intervals: toIsoSpans(gaps),
       isWhole: !isPartitioned(model),
       intervalCount: intervalsIn(model, gaps),
       afterApproval: isServed(model),
+      isComputed: !isAssumed(model, scope, situation),
     })),
     audits: audited.map(({ model }) => model.name),
     repairs: repairs.map(({ name }) => name),
     views: views.map(({ name }) => name),
-    warnings: [...facts.warnings, ...gapWarnings(work, isProd), ...modelWarnings(graph, changed)],
-    isEmpty,
+    hazards: findHazards({ graph, deployed: base?.graph, changes, work, isLeftOut }),
+    warnings: [
+      ...facts.warnings,
+      ...gapWarnings(
+        work.filter(({ model }) => isInScope(model)),
+        isProd,
+      ),
+      ...changed.flatMap(metadataWarnings),
+    ],
+    isEmpty: changes.length + views.length + repairs.length + (current ? filled.length + audited.length : 0) === 0,
   };
-  const refresh = facts.fillsAll || !isProd ? undefined : Array.from(affected, ({ name }) => name);
-  return { summary, target: { deployment, basedOn: current?.id ?? null, outlook, refresh } };
+  const refresh = facts.fillsAll || !isProd ? undefined : [...changed, ...repairs].map(({ name }) => name);
+  return { summary, target: { deployment, basedOn: current?.id ?? null, outlook, ...scope, refresh } };
+}
+
+function findRepairs({ deployment, current, relations, views }: PlanFacts): Model[] {
+  const lostViews = new Set(views.filter(({ before, after }) => before === after).map(({ after }) => after));
+  return deployment.graph.models.filter((model) => {
+    const { relation } = model.version;
+    return (
+      lostViews.has(model) ||
+      (current?.graph.find(model.name)?.version.relation === relation && !relations.has(relation))
+    );
+  });
+}
+
+/** The tables below a change that stay as they are. */
+function findSpared(graph: Graph, deployed: Graph | undefined, changes: readonly Change[]): string[] {
+  const below = graph.withDescendants(
+    changes.flatMap(({ model, change }) => (change === 'direct' || change === 'indirect' ? [graph.get(model)] : [])),
+  );
+  return graph.models
+    .filter(
+      (model) =>
+        below.has(model) && !isView(model) && deployed?.find(model.name)?.version.relation === model.version.relation,
+    )
+    .map(({ name }) => name);
+}
+
+/** No flag makes prod publish a table that was not built, or one with less history than readers have. */
+function refuseLostRows(leftOut: readonly Forecast[], situation: Situation, served: Graph | undefined): void {
+  const { ledgers, outlook } = situation;
+  const lacking = leftOut.filter(({ model, gaps, waiting }) => {
+    const covered = coverage(ledgerOf(ledgers, model), outlook);
+    const isUnbuilt = outlook.environment === PROD && covered.length === 0 && waiting.length > 0 && gaps.length === 0;
+    return isUnbuilt || subtract(servedToday(model, served, situation), covered).length > 0;
+  });
+  if (lacking.length === 0) return;
+  const names = listSome(lacking.map(({ model }) => model.name));
+  throw new TidemarkError(
+    `${outlook.environment} would publish ${names} without rows that readers need; let the plan backfill them, or use another environment without --no-gaps.`,
+  );
 }
 
 function gapWarnings(work: readonly Forecast[], isProd: boolean): string[] {
@@ -85,7 +140,7 @@ function gapWarnings(work: readonly Forecast[], isProd: boolean): string[] {
   const warnings: string[] = [];
   if (isProd && behind.length > 0) {
     warnings.push(
-      `Intervals are due in ${listSome(behind)}, which this plan leaves alone. \`tidemark run\` fills them.`,
+      `Intervals are due in ${listSome(behind)}, which this plan leaves alone. \`tidemark run\` fills them, as does --run.`,
     );
   }
   if (waiting.length > 0) {
@@ -98,30 +153,8 @@ function gapWarnings(work: readonly Forecast[], isProd: boolean): string[] {
   return warnings;
 }
 
-function modelWarnings(graph: Graph, changed: readonly Model[]): string[] {
-  const readsSource = (model: Model): boolean =>
-    isView(model) &&
-    (model.definition.sources.length > 0 || graph.dependencies(model).some((parent) => ungated.has(parent)));
-  const ungated = new Set<Model>();
-  for (const model of graph.models) if (readsSource(model)) ungated.add(model);
-
-  return changed.flatMap((model) => {
-    const { name, definition, version } = model;
-    const columns = new Set(version.columns.map((column) => column.name));
-    const described = [
-      ...definition.metadata.grains.flat(),
-      ...definition.metadata.columnDescriptions.map(([column]) => column),
-    ];
-    return [
-      ungated.has(model) && definition.checks.some(({ blocking }) => blocking)
-        ? `${name} is a view that reads a source directly, so its audits cannot keep bad rows from readers. Make it FULL or incremental to gate it.`
-        : [],
-      version.isUnchecked
-        ? `${name} needs its pre-statements to compile, so its query is unchecked until it runs.`
-        : [],
-      described
-        .filter((column) => !columns.has(column))
-        .map((column) => `${name} has no column ${column}, which its grain or descriptions name.`),
-    ].flat();
-  });
+function metadataWarnings({ name, definition: { metadata }, version }: Model): string[] {
+  return [...metadata.grains.flat(), ...metadata.columnDescriptions.map(([column]) => column)]
+    .filter((described) => !version.columns.some((column) => column.name === described))
+    .map((column) => `${name} has no column ${column}, which its grain or descriptions name.`);
 }

@@ -1,4 +1,5 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { givenCategory } from '../model/categorization.ts';
 import { areSameColumns, isSameColumn, type Column, type Definition } from '../model/definition.ts';
 import { dataTraits } from '../model/fingerprint.ts';
 import type { Graph } from '../model/graph.ts';
@@ -55,15 +56,17 @@ function changeOf(after: Model, deployed: Graph | undefined, target: Graph): Cha
     breaksSchema ||
     own.some((reason) => DELIBERATE.test(reason)) ||
     (isExact && !own.some((reason) => UNREAD.test(reason)));
+  const given = givenCategory(after.version);
   const effects = [
-    ...(hasSameRows ? [] : [isProven ? 'its rows may differ' : 'nothing proves that its rows stay the same']),
+    ...(hasSameRows || given ? [] : [isProven ? 'its rows may differ' : 'nothing proves that its rows stay the same']),
     ...columns.map((change) => describeColumnChange(change, after, target)),
-    ...(hasSameRows && columns.length === 0 ? ['columns reordered'] : []),
+    ...(hasSameRows && columns.length === 0 && !given ? ['columns reordered'] : []),
+    ...(given ? [`categorized as ${given.replace('_', '-')} by hand`] : []),
   ];
   return {
     model,
     change: isDirect ? 'direct' : 'indirect',
-    category: isBreaking ? 'breaking' : 'non_breaking',
+    category: given ?? (isBreaking ? 'breaking' : 'non_breaking'),
     reasons: [
       ...own,
       ...parentCauses(before, after, deployed, target),
@@ -85,6 +88,8 @@ function parentCauses(before: Model, after: Model, deployed: Graph, target: Grap
   const moved = kept.filter(
     (name) => deployed.get(name).version.fingerprint.rows !== target.get(name).version.fingerprint.rows,
   );
+  const extentOf = ({ definition, version }: Model) => String([version.start, definition.schedule.end]);
+  const resized = kept.filter((name) => extentOf(deployed.get(name)) !== extentOf(target.get(name)));
   const byColumn = kept
     .filter((name) => !moved.includes(name))
     .flatMap((name) => {
@@ -103,6 +108,7 @@ function parentCauses(before: Model, after: Model, deployed: Graph, target: Grap
     });
   return [
     ...(moved.length > 0 ? [`reads ${listSome(moved)}, which changed`] : []),
+    ...(resized.length > 0 ? [`reads ${listSome(resized)}, whose start or end moved`] : []),
     ...byColumn,
     ...(kept.length < Math.max(before.definition.parents.length, after.definition.parents.length)
       ? ['parents changed']

@@ -1,9 +1,9 @@
 import type { Graph } from '../model/graph.ts';
 import { hasLedger, isPartitioned, type Model } from '../model/model.ts';
 import { dueEnd, finalEnd } from '../time/schedule.ts';
-import { FOREVER, intersect, type Span } from '../time/span.ts';
+import { intersect, merge, type Span } from '../time/span.ts';
 import { floor, wholeIntervals } from '../time/unit.ts';
-import { coverage, type Outlook } from './ledger.ts';
+import type { Outlook } from './ledger.ts';
 import { keepsPace, ledgerOf, type Situation } from './work.ts';
 
 /** What readers of prod have today, and so must still have once a model moves to a new table. */
@@ -11,9 +11,17 @@ export function servedToday(model: Model, served: Graph | undefined, { ledgers, 
   const before = served?.find(model.name);
   if (!before || before.version.relation === model.version.relation) return [];
   if (isPartitioned(before) !== isPartitioned(model) || before.definition.kind.name === 'SEED') return [];
-  const covered = coverage(ledgerOf(ledgers, before), { ...outlook, start: FOREVER });
+  const entries = ledgerOf(ledgers, before).entries.filter(({ assumedIn }) => assumedIn === undefined);
+  const covered = merge(entries.filter(({ earlyIn }) => earlyIn === undefined || outlook.isAhead));
   const { schedule } = model.definition;
   return wholeIntervals(intersect(covered, [{ start: model.version.start, end: finalEnd(schedule) }]), schedule.unit);
+}
+
+/** Rows that readers have are made right again however recent they are, unless the job has a window. */
+function staleSpans(model: Model, { ledgers, outlook }: Situation): Span[] {
+  if (outlook.start !== undefined || outlook.end !== undefined) return [];
+  const stale = ledgerOf(ledgers, model).entries.filter(({ isStale, earlyIn }) => isStale && earlyIn === undefined);
+  return intersect(stale, [{ start: model.version.start, end: finalEnd(model.definition.schedule) }]);
 }
 
 function dueSpan(
@@ -34,7 +42,7 @@ export function demands(situation: Situation, served?: Graph): Map<Model, Span> 
   const pressed = new Map<Model, number>();
 
   for (const model of models.toReversed()) {
-    const kept = servedToday(model, served, situation);
+    const kept = merge([...servedToday(model, served, situation), ...staleSpans(model, situation)]);
     const due = wanted.get(model) ?? dueSpan(model, outlook);
     const insistedEnd = Math.max(kept.at(-1)?.end ?? -Infinity, pressed.get(model) ?? -Infinity);
     const start = isPartitioned(model) ? Math.min(due.start, kept[0]?.start ?? Infinity) : due.start;

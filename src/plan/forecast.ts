@@ -44,7 +44,7 @@ export function forecast(situation: Situation, writes: (model: Model) => boolean
     const isWritten = writes(model);
     const work = workFor(model, due, isWritten, imagined);
     for (const gap of work.gaps) {
-      const entries = afterBatch(model, gap, work, imagined, FOREVER);
+      const entries = afterBatch(model, gap, work.taint, imagined, FOREVER);
       ledgers.set(model.version.relation, { ...ledgerOf(ledgers, model), entries });
     }
     return { ...work, model, due, writes: isWritten };

@@ -5,6 +5,12 @@ import { merge, subtract, type Span } from '../time/span.ts';
 export interface Entry extends Span {
   /** The ids of the checks that these rows went through. */
   readonly checks: readonly string[];
+  /** The table of each feeder that the rows came from, or have been found to agree with. */
+  readonly inputs?: Readonly<Record<string, string>>;
+  /** The rows are still served, but a parent has changed under them. */
+  readonly isStale?: true;
+  /** This environment marked it done without computing it, or computed it from intervals so marked. */
+  readonly assumedIn?: string;
   /** Computed while a parent lacked its history before this time. */
   readonly partialFrom?: number;
   /** Computed, by this environment, before the interval had ended. */
@@ -35,7 +41,9 @@ export interface Outlook {
 }
 
 /** Whether a job may count these intervals as done, rather than compute them again. */
-export function isTrusted({ partialFrom, earlyIn }: Entry, { start, isAhead, environment }: Outlook): boolean {
+export function isTrusted(entry: Entry, { start, isAhead, environment }: Outlook): boolean {
+  const { isStale, assumedIn = PROD, partialFrom, earlyIn } = entry;
+  if (isStale || (assumedIn !== PROD && assumedIn !== environment)) return false;
   if (partialFrom !== undefined && (start === undefined || start < partialFrom)) return false;
   return earlyIn === undefined || (isAhead && (environment !== PROD || earlyIn === PROD));
 }
@@ -57,6 +65,6 @@ export function record(entries: readonly Entry[], added: readonly Entry[]): Entr
   return joined;
 }
 
-function traitsOf({ checks, partialFrom, earlyIn }: Entry): string {
-  return JSON.stringify([checks, partialFrom, earlyIn]);
+function traitsOf({ checks, inputs = {}, isStale, assumedIn, partialFrom, earlyIn }: Entry): string {
+  return JSON.stringify([checks, Object.entries(inputs).sort(), isStale, assumedIn, partialFrom, earlyIn]);
 }

@@ -1,5 +1,7 @@
+import type { Finding } from '../lint/lint.ts';
 import type { Deployment } from '../model/environment.ts';
 import type { Outlook } from './ledger.ts';
+import type { Scope } from './scope.ts';
 
 /** Types are as PostgreSQL spells them, with the collation if it is not the default. */
 export type ColumnChange =
@@ -22,6 +24,28 @@ export interface Change {
 /** Start and end in ISO form, the end excluded. */
 export type IsoSpan = readonly [start: string, end: string];
 
+export interface Estimate {
+  readonly batches: number;
+  readonly rows: number;
+  readonly seconds: number;
+  /** The model's past batches, or PostgreSQL's planner. */
+  readonly basis: 'history' | 'planner';
+}
+
+export interface Hazard {
+  readonly name:
+    | 'removes-model'
+    | 'drops-column'
+    | 'retypes-column'
+    | 'recomputes-history'
+    | 'manual-category'
+    | 'ungated-view'
+    | 'unchecked-query'
+    | 'not-computed';
+  readonly model: string;
+  readonly message: string;
+}
+
 export interface Backfill {
   readonly model: string;
   readonly intervals: readonly IsoSpan[];
@@ -30,6 +54,10 @@ export interface Backfill {
   readonly intervalCount: number;
   /** Prod serves this table, so it is filled only once the plan is approved. */
   readonly afterApproval: boolean;
+  /** False under an empty backfill, which only marks the intervals as done. */
+  readonly isComputed: boolean;
+  /** Absent when there is nothing to go by. */
+  readonly estimate?: Estimate;
 }
 
 /** What a reviewer decides from. */
@@ -39,6 +67,8 @@ export interface PlanSummary {
   readonly comparedWith: string | null;
   readonly executionTime: string;
   readonly changes: readonly Change[];
+  /** The tables below a change that are kept. */
+  readonly spared: readonly string[];
   readonly backfills: readonly Backfill[];
   /** The models whose existing rows go through new checks. */
   readonly audits: readonly string[];
@@ -46,17 +76,18 @@ export interface PlanSummary {
   readonly repairs: readonly string[];
   /** The views that are made, switched or dropped. */
   readonly views: readonly string[];
+  readonly hazards: readonly Hazard[];
+  /** The linter's warnings about the models that were edited. */
+  readonly lint: readonly Finding[];
   readonly warnings: readonly string[];
   /** Applying it would do nothing. */
   readonly isEmpty: boolean;
 }
 
 /** What apply stores and the workers carry out. */
-export interface PlanTarget {
+export interface PlanTarget extends Scope {
   readonly deployment: Omit<Deployment, 'id'>;
   /** The plan is superseded if its environment has moved on from this deployment. */
   readonly basedOn: string | null;
   readonly outlook: Outlook;
-  /** The models whose remaining gaps are filled after the switch. Without it, all. */
-  readonly refresh?: readonly string[];
 }

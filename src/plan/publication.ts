@@ -15,22 +15,23 @@ export interface ViewChange extends PublicName {
   readonly after?: Model;
 }
 
-/** Prod shows everything. Another environment shows what differs from prod, all below that, and what it showed before. */
+/** Prod shows everything. Another environment shows what differs from prod, all below that, and what it showed before.
+ * With `only`, the models that will not be filled get no new view. */
 export function modelsToPublish(
   graph: Graph,
   environment: string,
-  known: { prod?: Deployment; current?: Deployment; includeUnmodified: boolean },
+  known: { prod?: Deployment; current?: Deployment; includeUnmodified: boolean; only?: readonly string[] },
 ): Set<string> {
-  const { prod, current, includeUnmodified } = known;
+  const { prod, current, includeUnmodified, only } = known;
   if (environment === PROD || includeUnmodified) return new Set(graph.models.map(({ name }) => name));
   const inProd = (model: Model) => prod?.graph.find(model.name)?.version;
   const moved = graph.withDescendants(
     graph.models.filter((model) => inProd(model)?.relation !== model.version.relation),
   );
+  const filled = only && new Set(only);
+  const differs = (model: Model) => moved.has(model) || inProd(model)?.definitionId !== model.version.definitionId;
   const isShown = (model: Model) =>
-    moved.has(model) ||
-    inProd(model)?.definitionId !== model.version.definitionId ||
-    current?.published.has(model.name);
+    (differs(model) && filled?.has(model.name) !== false) || current?.published.has(model.name);
   return new Set(graph.models.filter(isShown).map(({ name }) => name));
 }
 

@@ -1,10 +1,11 @@
-import type { Deployment } from '../model/environment.ts';
+import { PROD, type Deployment } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
 import { hasLedger, isPartitioned, isView, type Model } from '../model/model.ts';
 import { describeSpan } from '../time/instant.ts';
 import { subtract } from '../time/span.ts';
 import { servedToday } from './demand.ts';
 import { coverage } from './ledger.ts';
+import type { Scope } from './scope.ts';
 import { ledgerOf, type Situation } from './work.ts';
 
 /** The model and, for a view, the tables and views whose rows it shows. */
@@ -14,17 +15,19 @@ export function shownBy(model: Model, graph: Graph): Model[] {
 
 /** Why the deployment is not fit to publish, once nothing more can be built. */
 export function shortfalls(
-  { graph, published }: Deployment,
+  { graph, published }: Pick<Deployment, 'graph' | 'published'>,
   situation: Situation,
   served: Graph | undefined,
+  { backfill }: Scope,
 ): string[] {
+  const mayBeUnbuilt = backfill !== undefined && situation.outlook.environment !== PROD;
   const shown = new Set(Array.from(published).flatMap((name) => shownBy(graph.get(name), graph)));
   return [...shown].flatMap((model) => {
     const ledger = ledgerOf(situation.ledgers, model);
     if (!isPartitioned(model)) {
       const isBuilt =
         ledger.guardian === null ? coverage(ledger, situation.outlook).length > 0 : ledger.entries.length > 0;
-      return isBuilt
+      return isBuilt || mayBeUnbuilt
         ? []
         : [
             `${model.name} could not be built, since a table that it reads is not. Run \`tidemark run\`, and plan again.`,
@@ -33,8 +36,6 @@ export function shortfalls(
     const lost = subtract(servedToday(model, served, situation), coverage(ledger, situation.outlook));
     return lost.length === 0
       ? []
-      : [
-          `${model.name} lacks ${lost.slice(0, 3).map(describeSpan).join(', ')}, which prod has and its parents do not.`,
-        ];
+      : [`${model.name} lacks ${lost.slice(0, 3).map(describeSpan).join(', ')}, which readers have today.`];
   });
 }

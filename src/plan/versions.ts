@@ -1,6 +1,7 @@
 import { required } from '../errors.ts';
+import { categorize, withCategorization, type Categorization, type Category } from '../model/categorization.ts';
 import { statementsOf, type Column, type Definition } from '../model/definition.ts';
-import { fingerprint } from '../model/fingerprint.ts';
+import { fingerprint, type Fingerprint } from '../model/fingerprint.ts';
 import { Graph } from '../model/graph.ts';
 import { hashOf } from '../model/hash.ts';
 import type { Model, Shape, Surroundings } from '../model/model.ts';
@@ -72,12 +73,22 @@ function distinctPaths(paths: readonly Path[]): Path[] {
   return [...byName].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, path]) => path);
 }
 
+/** What came before a plan's versions, and what people have said of them. */
+export interface Precedents {
+  readonly base?: Graph;
+  readonly prod?: Graph;
+  /** By model, for this plan. */
+  readonly categories: ReadonlyMap<string, Category>;
+  /** Those that environments have deployed, so that promoting a change asks nothing again. */
+  readonly remembered: readonly Categorization[];
+  readonly executionTime: number;
+}
+
 export function buildGraph(
   candidates: readonly Candidate[],
   shapes: ReadonlyMap<string, Shape>,
   routines: Routines,
-  deployed: readonly Graph[],
-  executionTime: number,
+  { base, prod, categories, remembered, executionTime }: Precedents,
 ): Graph {
   const models = new Map<string, Model>();
   const get = (name: string) => required(models.get(name), `model ${name}`);
@@ -90,7 +101,16 @@ export function buildGraph(
     const shape = required(shapes.get(name), `columns of ${name}`);
     const parents = definition.parents.map(get);
     const analysed = fingerprint({ definition, shape, surroundings, parents }, routines);
-    const hashes = analysed.fingerprint;
+    const before = base?.find(name);
+    const start = startOf(definition, parents, before ?? prod?.find(name), executionTime);
+    const hashes = withExtents(analysed.fingerprint, extentsRead(definition, start, parents));
+    const category = categories.get(name);
+    const isSameData = before?.version.fingerprint.data === hashes.data;
+    const categorization =
+      category && before
+        ? categorize(category, hashes, shape.columns, before.version)
+        : ((isSameData ? undefined : remembered.find(({ data }) => data === hashes.data)) ??
+          before?.version.categorization);
     // A table outlives a change of its parents' relations; a view is bound to them.
     const key =
       definition.kind.name === 'VIEW'
@@ -104,13 +124,32 @@ export function buildGraph(
       ...shape,
       surroundings,
       ...analysed,
-      start: startOf(definition, parents, deployed.flatMap((graph) => graph.find(name) ?? [])[0], executionTime),
+      ...withCategorization(hashes, categorization),
+      start,
       relation: relationName(definition, key),
       inputs: Object.fromEntries(definition.dependencies.map((parent) => [parent, get(parent).version.relation])),
     };
     models.set(name, { name, definition, version });
   }
   return new Graph([...models.values()]);
+}
+
+/**
+ * A time-range model keeps its table when its start or end moves, but its readers' rows then change. Only a reader of
+ * nothing but its own batch, which begins no earlier than the parent, is untouched by the start.
+ */
+function extentsRead({ boundByStart }: Definition, start: number, parents: readonly Model[]): unknown[] {
+  return parents.flatMap(({ name, definition: { kind, schedule }, version }) => {
+    if (kind.name !== 'INCREMENTAL_BY_TIME_RANGE') return [];
+    const isInside = version.start <= start && boundByStart[name]?.includes(kind.timeColumn);
+    return isInside && schedule.end === undefined ? [] : [[name, isInside ? null : version.start, schedule.end]];
+  });
+}
+
+function withExtents(hashes: Fingerprint, extents: readonly unknown[]): Fingerprint {
+  if (extents.length === 0) return hashes;
+  const mix = (hash: string) => hashOf(hash, extents);
+  return { own: hashes.own, rows: mix(hashes.rows), columns: hashes.columns.map(mix), data: mix(hashes.data) };
 }
 
 /** The first letters are only a help to people who browse the schema. */

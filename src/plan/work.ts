@@ -1,6 +1,6 @@
 import { PROD } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
-import { checkIds, isPartitioned, type Model } from '../model/model.ts';
+import { checkIds, isPartitioned, isView, type Model } from '../model/model.ts';
 import { nextTick } from '../time/cron.ts';
 import { finalEnd, freshUntil } from '../time/schedule.ts';
 import { DAWN, FOREVER, intersect, merge, reach, subtract, type Span } from '../time/span.ts';
@@ -32,8 +32,11 @@ export interface Work {
   readonly unchecked: readonly Entry[];
   /** Rows that another environment left, which prod must not serve. */
   readonly unfit: readonly Span[];
-  readonly partialFrom?: number;
+  /** What a batch would inherit from the intervals that it reads. */
+  readonly taint: Taint;
 }
+
+type Taint = Pick<Entry, 'partialFrom' | 'assumedIn'>;
 
 export function hasWork({ gaps, unchecked, unfit }: Work): boolean {
   return gaps.length + unchecked.length + unfit.length > 0;
@@ -49,8 +52,7 @@ export function workFor(model: Model, due: Span, mayWrite: boolean, situation: S
   const ledger = ledgerOf(ledgers, model);
   const covered = coverage(ledger, outlook);
   const missing = isPartitioned(model) ? subtract(merge([due]), covered) : wholeGap(model, due.end, covered);
-  const { ready, partialFrom } =
-    mayWrite && missing.length > 0 ? readiness(model, situation) : { ready: [], partialFrom: undefined };
+  const { ready, taint } = mayWrite && missing.length > 0 ? readiness(model, situation) : { ready: [], taint: {} };
 
   const { unit } = model.definition.schedule;
   const gaps = isPartitioned(model)
@@ -66,7 +68,7 @@ export function workFor(model: Model, due: Span, mayWrite: boolean, situation: S
     waiting: subtract(missing, gaps),
     unchecked: isReplacedWhole ? [] : ledger.entries.filter(lacksChecks),
     unfit: isAdopting ? subtract(subtract(merge(ledger.entries), covered), gaps) : [],
-    partialFrom,
+    taint,
   };
 }
 
@@ -77,19 +79,21 @@ function wholeGap({ definition, version }: Model, end: number, [built]: readonly
 }
 
 /** The time for which every parent has what this model reads. */
-function readiness(model: Model, { graph, ledgers, outlook }: Situation): { ready: Span[]; partialFrom?: number } {
+function readiness(model: Model, { graph, ledgers, outlook }: Situation): { ready: Span[]; taint: Taint } {
   let ready = [{ start: DAWN, end: FOREVER }];
   const partialities: number[] = [];
+  let assumedIn: string | undefined;
   for (const feeder of graph.feeders(model)) {
     const ledger = ledgerOf(ledgers, feeder);
     const supply = supplyOf(feeder, coverage(ledger, outlook), model, graph, outlook);
     ready = intersect(ready, supply.spans);
     if (supply.lacksHistory) partialities.push(outlook.start ?? DAWN);
-    for (const entry of ledger.entries) {
-      if (entry.partialFrom !== undefined && isTrusted(entry, outlook)) partialities.push(entry.partialFrom);
+    for (const entry of ledger.entries.filter((item) => isTrusted(item, outlook))) {
+      if (entry.partialFrom !== undefined) partialities.push(entry.partialFrom);
+      if (entry.assumedIn !== PROD) assumedIn ??= entry.assumedIn;
     }
   }
-  return { ready, partialFrom: partialities.length > 0 ? Math.max(...partialities) : undefined };
+  return { ready, taint: { assumedIn, partialFrom: partialities.length > 0 ? Math.max(...partialities) : undefined } };
 }
 
 function supplyOf(feeder: Model, covered: readonly Span[], reader: Model, graph: Graph, outlook: Outlook) {
@@ -123,7 +127,7 @@ export function keepsPace(feeder: Model, reader: Model): boolean {
   return periodOf(feeder) <= periodOf(reader);
 }
 
-function readsOnlyTheBatch(reader: Model, feeder: Model, graph: Graph): boolean {
+export function readsOnlyTheBatch(reader: Model, feeder: Model, graph: Graph): boolean {
   const { kind } = feeder.definition;
   const columns = reader.definition.boundByStart[feeder.name];
   if (kind.name !== 'INCREMENTAL_BY_TIME_RANGE' || !columns?.includes(kind.timeColumn)) return false;
@@ -135,11 +139,13 @@ function readsOnlyTheBatch(reader: Model, feeder: Model, graph: Graph): boolean 
 export function afterBatch(
   model: Model,
   batch: Span,
-  work: Work,
-  { ledgers, outlook }: Situation,
+  taint: Taint,
+  { graph, ledgers, outlook }: Situation,
   now: number,
 ): Entry[] {
-  const traits = { checks: checkIds(model), partialFrom: work.partialFrom };
+  const tables = graph.feeders(model).filter((feeder) => !isView(feeder));
+  const inputs = Object.fromEntries(tables.map(({ name, version }) => [name, version.relation]));
+  const traits = { checks: checkIds(model), inputs, ...taint };
   const early = { ...traits, earlyIn: outlook.environment };
   if (model.definition.kind.name === 'SEED') return [{ start: DAWN, end: FOREVER, ...traits }];
   if (!isPartitioned(model))

@@ -74,6 +74,8 @@ const ModelDefaults = keyed({
 const OPAQUE_NAMES = 'Tables live in schema tidemark_data, and `tidemark table_name` finds them; remove this key.';
 const PER_MODEL_STATEMENTS = 'Move the statements into pre- or post-statements of a model.';
 
+const autoCategorization = z.enum(['full', 'semi', 'off']).default('full');
+
 export const ConfigFile = keyed({
   gateways: z
     .record(
@@ -102,7 +104,13 @@ export const ConfigFile = keyed({
     forward_only: onlyFalse('A change rebuilds its history.'),
     no_prompts: harmless,
     enable_preview: harmless,
-    auto_categorize_changes: harmless,
+    auto_categorize_changes: keyed({
+      sql: autoCategorization,
+      seed: autoCategorization,
+      external: autoCategorization,
+      typescript: autoCategorization,
+      python: harmless,
+    }).prefault({}),
   }).prefault({}),
   before_all: unsupported(PER_MODEL_STATEMENTS),
   after_all: unsupported(PER_MODEL_STATEMENTS),

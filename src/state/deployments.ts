@@ -1,4 +1,5 @@
 import { required } from '../errors.ts';
+import type { Categorization } from '../model/categorization.ts';
 import type { Definition } from '../model/definition.ts';
 import type { Deployment, SuffixTarget } from '../model/environment.ts';
 import { Graph } from '../model/graph.ts';
@@ -44,6 +45,16 @@ export async function readDeployment(
   return { id, ...settings, published: new Set(published), graph: new Graph(models) };
 }
 
+/** Those of every environment, the latest promotion's first. */
+export async function readCategorizations(tx: Transaction): Promise<Categorization[]> {
+  const rows = await tx.rows<{ categorizations: Categorization[] }>(
+    `SELECT categorizations FROM tidemark.environments
+     JOIN tidemark.deployments ON deployments.id = deployment JOIN tidemark.jobs ON jobs.id = deployment
+     ORDER BY promoted_at DESC`,
+  );
+  return rows.flatMap(({ categorizations }) => categorizations);
+}
+
 export async function saveDeployment(tx: Transaction, deployment: Deployment): Promise<void> {
   const { id, environment, graph, published, suffixTarget, registerComments } = deployment;
   const versions = new Map(graph.models.map(({ version }) => [hashOf(version), version]));
@@ -54,14 +65,15 @@ export async function saveDeployment(tx: Transaction, deployment: Deployment): P
   );
   await saveBodies(tx, 'versions', versions);
   await tx.rows(
-    `INSERT INTO tidemark.deployments (id, environment, versions, relations, published, suffix_target, register_comments)
-     VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+    `INSERT INTO tidemark.deployments (id, environment, versions, relations, published, categorizations, suffix_target, register_comments)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
     [
       id,
       environment,
       [...versions.keys()],
       graph.models.map(({ version }) => version.relation),
       [...published],
+      JSON.stringify(graph.models.flatMap(({ version }) => version.categorization ?? [])),
       suffixTarget,
       registerComments,
     ],

@@ -1,5 +1,6 @@
 import type { Outlook } from '../plan/ledger.ts';
 import type { PlanSummary } from '../plan/plan.ts';
+import type { Scope } from '../plan/scope.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 
 export type PlanPhase =
@@ -16,13 +17,11 @@ export type RunPhase = 'running' | 'completed' | 'cancelled' | 'failed';
 export type Phase = PlanPhase | RunPhase;
 
 /** What a plan or run was asked to do. It never changes. */
-export interface JobRequest {
+export interface JobRequest extends Scope {
   readonly type: 'plan' | 'run';
   readonly outlook: Outlook;
   /** For a plan, the deployment that it was made against. */
   readonly basedOn?: string | null;
-  /** The models that the run stage fills. Without it, all. */
-  readonly refresh?: readonly string[];
   /** How long a promotion waits for readers with old snapshots, in milliseconds. */
   readonly snapshotTimeout?: number;
 }

@@ -1,5 +1,7 @@
+import type { Graph } from '../model/graph.ts';
 import { isView, type Model } from '../model/model.ts';
 import type { Entry, Ledger, Ledgers } from '../plan/ledger.ts';
+import { outlineOf, type TableOutline } from '../plan/staleness.ts';
 import { join, literal, sql, verbatim, type Sql } from '../sql/text.ts';
 import { NOW_MILLIS } from '../warehouse/catalog.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
@@ -7,29 +9,33 @@ import type { Transaction } from '../warehouse/transaction.ts';
 export const relationsOf = (models: readonly Model[]) => models.map(({ version }) => version.relation);
 
 /** The ledger of a table that has vanished reads as empty. */
-export async function readLedgers(
+export function readLedgers(tx: Transaction, models: readonly Model[], existing?: ReadonlySet<string>) {
+  return readLedgersOf(tx, relationsOf(models), existing);
+}
+
+export async function readLedgersOf(
   tx: Transaction,
-  models: readonly Model[],
+  relations: readonly string[],
   existing?: ReadonlySet<string>,
 ): Promise<Map<string, Ledger>> {
   const rows = await tx.rows<Ledger & { id: string }>(
     'SELECT id, guardian, entries FROM tidemark.relations WHERE id = ANY($1)',
-    [relationsOf(models)],
+    [relations],
   );
   return new Map(
     rows.map(({ id, guardian, entries }) => [id, { guardian, entries: existing?.has(id) === false ? [] : entries }]),
   );
 }
 
-const among = (models: readonly Model[]) => sql`id IN (${join([sql`NULL`, ...relationsOf(models).map(literal)])})`;
+const among = (relations: readonly string[]) => sql`id IN (${join([sql`NULL`, ...relations.map(literal)])})`;
 
 /** Always in one order, so that two lockers cannot deadlock. */
-function lockStatement(models: readonly Model[]): Sql {
-  return sql`SELECT FROM tidemark.relations WHERE ${among(models)} ORDER BY id FOR NO KEY UPDATE`;
+function lockStatement(relations: readonly string[]): Sql {
+  return sql`SELECT FROM tidemark.relations WHERE ${among(relations)} ORDER BY id FOR NO KEY UPDATE`;
 }
 
-export async function lockLedgers(tx: Transaction, models: readonly Model[]): Promise<void> {
-  await tx.run(lockStatement(models));
+export async function lockLedgers(tx: Transaction, relations: readonly string[]): Promise<void> {
+  await tx.run(lockStatement(relations));
 }
 
 export interface BatchStart {
@@ -53,9 +59,9 @@ export async function beginBatch(
   const results = await tx.run(
     // Another job's batch may be long. Waiting in Temporal's queue leaves this worker's slot free.
     sql`SET LOCAL lock_timeout = '3s'`,
-    lockStatement(locked),
+    lockStatement(relationsOf(locked)),
     sql`SET LOCAL lock_timeout = 0`,
-    sql`SELECT id, guardian, entries FROM tidemark.relations WHERE ${among([...locked, ...read])}`,
+    sql`SELECT id, guardian, entries FROM tidemark.relations WHERE ${among(relationsOf([...locked, ...read]))}`,
     sql`SELECT ${verbatim(NOW_MILLIS)}, CASE WHEN finished_at IS NOT NULL THEN 'finished' WHEN is_paused THEN 'paused' ELSE 'open' END, deployment FROM tidemark.jobs LEFT JOIN tidemark.environments ON name = environment WHERE id = ${literal(jobId)}`,
   );
   const [now, jobState, deploymentId = null] = results[4]?.rows[0] ?? [];
@@ -66,21 +72,32 @@ export async function beginBatch(
   return { ledgers: new Map(ledgers), now: Number(now), jobState: jobState as BatchStart['jobState'], deploymentId };
 }
 
-export function saveEntries(model: Model, entries: readonly Entry[]): Sql {
-  return sql`UPDATE tidemark.relations SET entries = ${literal(JSON.stringify(entries))} WHERE ${among([model])}`;
+export function saveEntries(relation: string, entries: readonly Entry[]): Sql {
+  return sql`UPDATE tidemark.relations SET entries = ${literal(JSON.stringify(entries))} WHERE ${among([relation])}`;
 }
 
 /** Makes a batch that began before this one's commit fail its lock, and so start again on a newer snapshot. */
 export function touchLedgers(models: readonly Model[]): Sql[] {
-  return models.length === 0 ? [] : [sql`UPDATE tidemark.relations SET entries = entries WHERE ${among(models)}`];
+  return models.length === 0
+    ? []
+    : [sql`UPDATE tidemark.relations SET entries = entries WHERE ${among(relationsOf(models))}`];
 }
 
 /** Registers new relations with empty ledgers. One that is made again keeps its guardian. */
-export async function registerRelations(tx: Transaction, models: readonly Model[]): Promise<void> {
+export async function registerRelations(tx: Transaction, models: readonly Model[], graph: Graph): Promise<void> {
+  const rows = models.map((model) => ({ is_view: isView(model), ...outlineOf(model, graph) }));
   await tx.rows(
-    `INSERT INTO tidemark.relations (id, model, is_view) SELECT * FROM unnest($1::text[], $2::text[], $3::boolean[])
+    `INSERT INTO tidemark.relations (id, model, is_view, unit, feeders)
+     SELECT * FROM json_to_recordset($1) AS outline (relation text, model text, is_view boolean, unit text, feeders json)
      ON CONFLICT (id) DO UPDATE SET entries = '[]', created_at = now()`,
-    [relationsOf(models), models.map(({ name }) => name), models.map(isView)],
+    [JSON.stringify(rows)],
+  );
+}
+
+export function readTableOutlines(tx: Transaction, { isServedToo }: { isServedToo: boolean }): Promise<TableOutline[]> {
+  return tx.rows(
+    'SELECT id AS relation, model, unit, feeders FROM tidemark.relations WHERE NOT is_view AND ($1 OR guardian IS NULL)',
+    [isServedToo],
   );
 }
 

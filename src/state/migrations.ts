@@ -16,6 +16,8 @@ export const MIGRATIONS: readonly string[] = [
     id text PRIMARY KEY,
     model text NOT NULL,
     is_view boolean NOT NULL,
+    unit text,
+    feeders json NOT NULL,
     created_at timestamptz NOT NULL DEFAULT now(),
     guardian text,
     entries jsonb NOT NULL DEFAULT '[]'
@@ -27,6 +29,7 @@ export const MIGRATIONS: readonly string[] = [
     versions text[] NOT NULL,
     relations text[] NOT NULL,
     published text[] NOT NULL,
+    categorizations json NOT NULL,
     suffix_target text NOT NULL,
     register_comments boolean NOT NULL
   );
@@ -42,6 +45,8 @@ export const MIGRATIONS: readonly string[] = [
     environment text NOT NULL,
     request json NOT NULL,
     summary json,
+    comparisons json NOT NULL DEFAULT '{}',
+    differences json NOT NULL DEFAULT '[]',
     phase text NOT NULL,
     is_paused boolean NOT NULL DEFAULT false,
     notice text,
@@ -78,5 +83,6 @@ export const MIGRATIONS: readonly string[] = [
     finished_at timestamptz NOT NULL DEFAULT clock_timestamp()
   );
   CREATE INDEX ON tidemark.batches (job);
+  CREATE INDEX ON tidemark.batches (model, finished_at);
   `,
 ];

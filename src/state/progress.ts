@@ -32,7 +32,7 @@ export async function saveFailure(tx: Transaction, jobId: string, model: string,
 }
 
 export interface BatchRecord {
-  /** Absent when the batch only ran checks. */
+  /** Absent when the batch computed no rows. */
   readonly span?: Span;
   readonly intervals: number;
   readonly rows: number;
@@ -72,4 +72,23 @@ export function readSteps(tx: Transaction, jobId: string): Promise<StepRecord[]>
      WHERE job = $1 ORDER BY position`,
     [jobId],
   );
+}
+
+export interface Pace {
+  readonly rowsPerInterval: number;
+  readonly secondsPerInterval: number;
+}
+
+/** Over each model's latest batches, in any version and environment. */
+export async function readPaces(tx: Transaction, models: readonly Model[]): Promise<Map<string, Pace>> {
+  if (models.length === 0) return new Map();
+  const rows = await tx.rows<Pace & { name: string }>(
+    `SELECT name, (sum(row_count) / sum(intervals))::float8 AS "rowsPerInterval",
+            (extract(epoch FROM sum(finished_at - started_at)) / sum(intervals))::float8 AS "secondsPerInterval"
+     FROM unnest($1::text[]) AS name,
+       LATERAL (SELECT * FROM tidemark.batches WHERE model = name AND span IS NOT NULL ORDER BY finished_at DESC LIMIT 30) AS latest
+     GROUP BY name`,
+    [models.map(({ name }) => name)],
+  );
+  return new Map(rows.map((row) => [row.name, row]));
 }

@@ -10,14 +10,25 @@ const isTemporal = (type: string) => /^(date|timestamp(\(\d\))? with(out)? time 
 const isInteger = (type: string) => /^(integer|bigint)$/.test(type);
 const isText = (type: string) => /^(text|character( varying)?(\(\d+\))?)$/.test(type);
 
-/** Selects the rows of a span. A model that is replaced whole has no such filter. */
-export function timeFilter({ definition: { kind }, version }: Model, span: Span): Sql | undefined {
+export interface TimeColumn {
+  readonly column: Sql;
+  readonly type: string;
+  /** Untyped, so that it takes the column's own type and no time zone enters a comparison. */
+  readonly bound: (time: number) => Sql;
+}
+
+/** A model that is replaced whole has none. */
+export function timeColumnOf({ definition: { kind }, version }: Model): TimeColumn | undefined {
   if (kind.name !== 'INCREMENTAL_BY_TIME_RANGE') return undefined;
   const type = version.columns.find(({ name }) => name === kind.timeColumn)?.type ?? '';
-  // Untyped, so that it takes the column's own type and no time zone enters the comparison.
   const bound = (time: number) => literal(isTemporal(type) ? toIso(time) : formatTime(time, kind.timeFormat));
-  const column = identifier(kind.timeColumn);
-  return sql`${column} >= ${bound(span.start)} AND ${column} < ${bound(span.end)}`;
+  return { column: identifier(kind.timeColumn), type, bound };
+}
+
+/** Selects the rows of a span. */
+export function timeFilter(model: Model, { start, end }: Span): Sql | undefined {
+  const time = timeColumnOf(model);
+  return time && sql`${time.column} >= ${time.bound(start)} AND ${time.column} < ${time.bound(end)}`;
 }
 
 /** Why a column cannot route rows to intervals, and the remedy. */

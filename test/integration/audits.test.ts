@@ -139,9 +139,7 @@ test("a served view's audit gates the tables that it reads", async () => {
   box.model('shop.middle', '', 'SELECT * FROM shop.orders');
   box.model('shop.shown', POSITIVE, 'SELECT id, amount FROM shop.middle');
   box.model('shop.direct', POSITIVE, 'SELECT id, amount FROM raw.events');
-  expect((await box.plan()).warnings).toEqual([
-    expect.stringMatching(/^shop.direct is a view that reads a source directly/),
-  ]);
+  expect((await box.plan()).hazards).toMatchObject([{ name: 'ungated-view', model: 'shop.direct' }]);
   await box.deploy();
 
   await box.sql('UPDATE raw.events SET amount = -1 WHERE id = 17');

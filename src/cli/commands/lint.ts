@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import type { Finding, LintResult } from '../../index.ts';
+import type { LintResult } from '../../index.ts';
 import { plural } from '../../words.ts';
 import { withClient } from '../context.ts';
-import { colors, printable } from '../text.ts';
+import { describeFinding } from '../plan-view.ts';
 
 interface LintFlags {
   readonly selectModel?: readonly string[];
@@ -22,11 +22,6 @@ export function addLintCommand(program: Command): void {
         if (result.errors > 0) process.exitCode = 1;
       }),
     );
-}
-
-export function describeFinding({ file, line, severity, message, remedy, rule }: Finding): string {
-  const label = (severity === 'error' ? colors.red : colors.yellow)(severity);
-  return `${printable(file)}:${line}: ${label}: ${printable(message)} ${colors.dim(`[${rule}]`)}\n  ${printable(remedy)}`;
 }
 
 function summarise({ enabled, models, errors, warnings }: LintResult): string {

@@ -1,8 +1,8 @@
 import { Argument, type Command } from 'commander';
 import type { Info, ModelGaps, TimeOptions } from '../../index.ts';
 import { plural } from '../../words.ts';
-import { addTimeOptions, connectOptions, outputOf, withClient } from '../context.ts';
-import { describeIntervals } from '../plan-view.ts';
+import { addTimeOptions, collect, connectOptions, outputOf, withClient } from '../context.ts';
+import { describeIntervals } from '../plan-words.ts';
 import { align, printable, table } from '../text.ts';
 
 export function addProjectCommands(program: Command): void {
@@ -89,12 +89,14 @@ export function addProjectCommands(program: Command): void {
       .command('check_intervals')
       .description('list the intervals that are due and not done')
       .argument('[env]', 'the environment (default: prod)'),
-  ).action((environment: string | undefined, flags: TimeOptions, command: Command) =>
-    withClient(command, async (tidemark, output) => {
-      const models = await tidemark.checkIntervals(environment, flags);
-      output.result({ models }, () => align(models.map(describeGaps)));
-    }),
-  );
+  )
+    .option('--select-model <selector>', 'list only these models', collect)
+    .action((environment: string | undefined, flags: TimeOptions & { selectModel?: string[] }, command: Command) =>
+      withClient(command, async (tidemark, output) => {
+        const models = await tidemark.checkIntervals(environment, { ...flags, selectModels: flags.selectModel });
+        output.result({ models }, () => align(models.map(describeGaps)));
+      }),
+    );
 
   program
     .command('create_external_models')

@@ -1,0 +1,136 @@
+import { Problems } from '../errors.ts';
+import type { Category } from '../model/categorization.ts';
+import { placeOfKey, type Definition } from '../model/definition.ts';
+import { environmentName, PROD, type Deployment } from '../model/environment.ts';
+import { overlaySelected } from '../plan/overlay.ts';
+import { buildGraph, findCandidates, routinesAround, type Candidate } from '../plan/versions.ts';
+import { loadProject, type Project } from '../project/load.ts';
+import { readCategorizations, readDeployment } from '../state/deployments.ts';
+import { readDeploymentId } from '../state/environments.ts';
+import { findMissingRoles, readSources, type Source } from '../warehouse/catalog.ts';
+import { compileModels } from '../warehouse/compile.ts';
+import { readRoutines } from '../warehouse/functions.ts';
+import type { Transaction } from '../warehouse/transaction.ts';
+import { outlookOf, type TimeOptions } from './outlook.ts';
+import { select } from './selection.ts';
+import { noSuchEnvironment, type Session } from './session.ts';
+
+export interface CompileOptions extends TimeOptions {
+  /** The environment that a new one is compared with. Default: prod. */
+  readonly createFrom?: string;
+  /** Selectors. Only these models are taken from the project's files; the rest stay as they are deployed. */
+  readonly selectModels?: readonly string[];
+}
+
+export type CompiledProject = Awaited<ReturnType<typeof compileProject>>;
+
+/** The project's files as a graph of versions, with what was read from the warehouse on the way. */
+export async function compileProject(session: Session, environment: string, options: CompileOptions) {
+  const project = await loadProject(session.location);
+  const { state, current, base, prod, remembered } = await session.read(async (tx, warehouse) => {
+    const stateTx = warehouse.id === undefined ? undefined : tx;
+    const environments = await readEnvironments(stateTx, project, environment, options);
+    return { ...environments, state: warehouse, remembered: stateTx ? await readCategorizations(stateTx) : [] };
+  });
+  const outlook = outlookOf(environment, options, state.now);
+  const definitions = chooseDefinitions(project, base, options.selectModels ?? []);
+
+  const database = await session.database();
+  const sourceNames = new Set([...definitions.values()].flatMap(({ sources }) => sources.map(({ name }) => name)));
+  const [sources, catalog] = await database.read(
+    async (tx) => [await readSources(tx, [...sourceNames]), await readRoutines(tx)] as const,
+  );
+  const routines = routinesAround(definitions.values(), catalog);
+  const sourceColumns = new Map(Array.from(sources, ([name, { columns }]) => [name, columns]));
+  const candidates = findCandidates(definitions, sourceColumns, routines, base?.graph);
+
+  const problems = new Problems();
+  checkSources(definitions, sources, state.database, problems);
+  const shapes = await compileModels(database, project.config.root, candidates, problems);
+  await database.read((tx) => checkRoles(tx, candidates, problems));
+  problems.throwIfAny();
+
+  const precedents = { base: base?.graph, prod: prod?.graph, remembered, executionTime: outlook.executionTime };
+  const graphWith = (categories: ReadonlyMap<string, Category>) =>
+    buildGraph(candidates, shapes, routines, { ...precedents, categories });
+  return { project, graph: graphWith(new Map()), graphWith, state, current, base, prod, sources, outlook };
+}
+
+function chooseDefinitions(
+  { config, definitions }: Project,
+  base: Deployment | undefined,
+  selectors: readonly string[],
+): ReadonlyMap<string, Definition> {
+  if (selectors.length === 0) return definitions;
+  const names = new Set(Array.from(definitions.values(), ({ name }) => name));
+  const removed = (base?.graph.models ?? []).filter(({ name }) => !names.has(name)).map(({ definition }) => definition);
+  const problems = new Problems();
+  const chosen = overlaySelected(
+    definitions,
+    base?.graph,
+    select(config.root, selectors, [...definitions.values(), ...removed]),
+    problems,
+  );
+  problems.throwIfAny();
+  return chosen;
+}
+
+/** Without a transaction, the warehouse has no state yet. */
+async function readEnvironments(
+  tx: Transaction | undefined,
+  { config, definitions }: Project,
+  environment: string,
+  { createFrom }: CompileOptions,
+) {
+  const read = async (name: string): Promise<Deployment | undefined> => {
+    const id = tx && (await readDeploymentId(tx, name));
+    return tx && id ? readDeployment(tx, id, definitions) : undefined;
+  };
+  const prod = await read(PROD);
+  const current = environment === PROD ? prod : await read(environment);
+  if (current && (environment === PROD || !config.plan.always_recreate_environment))
+    return { prod, current, base: current };
+
+  const origin = createFrom === undefined ? PROD : environmentName(createFrom);
+  const base = origin === PROD ? prod : await read(origin);
+  if (!base && origin !== PROD) throw noSuchEnvironment(origin);
+  return { prod, current, base };
+}
+
+function checkSources(
+  definitions: ReadonlyMap<string, Definition>,
+  sources: ReadonlyMap<string, Source>,
+  database: string,
+  problems: Problems,
+): void {
+  for (const definition of definitions.values()) {
+    for (const mention of definition.sources) {
+      const { name } = mention;
+      const source = sources.get(name);
+      if (source?.isOurs) {
+        problems.add(
+          mention,
+          `${definition.name} reads ${name}, which is not a model of this project`,
+          'The view of that name is left from a model that was renamed, removed or disabled. Read the model that replaces it.',
+        );
+      } else if (source?.isReadable === false) {
+        problems.add(
+          mention,
+          `tidemark's role may not read ${name} in database ${database}`,
+          `Grant it SELECT on ${name}.`,
+        );
+      }
+    }
+  }
+}
+
+async function checkRoles(tx: Transaction, candidates: readonly Candidate[], problems: Problems): Promise<void> {
+  const rolesOf = ({ metadata }: Definition) => metadata.grants.map(({ role }) => role);
+  const changed = candidates.filter(({ unchanged }) => !unchanged).map(({ definition }) => definition);
+  const missing = await findMissingRoles(tx, [...new Set(changed.flatMap(rolesOf))]);
+  for (const definition of changed) {
+    for (const role of rolesOf(definition).filter((name) => missing.has(name))) {
+      problems.add(placeOfKey(definition, 'grants'), `there is no role ${role}`, 'Create it, or remove the grant.');
+    }
+  }
+}

@@ -1,0 +1,71 @@
+// The wording that the terminal's and the Markdown form of a plan share.
+import type { Backfill, Change, ColumnChange, Plan } from '../index.ts';
+import { describeSpan } from '../time/instant.ts';
+import { listSome, plural } from '../words.ts';
+
+export const CHANGE_TITLES: Readonly<Record<Change['change'], string>> = {
+  added: 'Added',
+  removed: 'Removed',
+  direct: 'Changed directly',
+  indirect: 'Changed indirectly',
+  metadata: 'Metadata only',
+};
+
+export function describeIntervals(intervals: Backfill['intervals']): string {
+  return listSome(
+    intervals.map(([start, end]) => describeSpan({ start: Date.parse(start), end: Date.parse(end) })),
+    3,
+  );
+}
+
+export function describeTarget({ environment, comparedWith }: Plan): string {
+  return (
+    environment +
+    (comparedWith === environment ? '' : comparedWith ? `, compared with ${comparedWith}` : ', which is new')
+  );
+}
+
+export function describeNoChanges({ environment, comparedWith }: Plan): string {
+  if (comparedWith === environment || comparedWith === null) return `No changes: ${environment} matches the project.`;
+  return `No changes: the project is the same as ${comparedWith}. To make ${environment} all the same, add --include-unmodified.`;
+}
+
+export function describeCategory({ category }: Change): string {
+  return category?.replace('_', '-') ?? '';
+}
+
+/** As a line of a diff. A column whose values change is no change of the schema. */
+export function describeSchemaChange(change: ColumnChange): string[] {
+  const { column, type } = change;
+  if (change.change === 'retyped') return [`- ${column} ${change.previousType}`, `+ ${column} ${type}`];
+  return change.change === 'changed' ? [] : [`${change.change === 'added' ? '+' : '-'} ${column} ${type}`];
+}
+
+export function describeExtent({ intervals, isWhole, intervalCount, isComputed, afterApproval }: Backfill): string {
+  const extent = isWhole ? 'in full' : `${describeIntervals(intervals)} (${plural(intervalCount, 'interval')})`;
+  return `${extent}${isComputed ? '' : ', only marked as done'}${afterApproval ? ', on promotion' : ''}`;
+}
+
+function describeSeconds(seconds: number): string {
+  if (seconds < 1) return 'under 1 s';
+  if (seconds < 100) return `${Math.round(seconds)} s`;
+  return seconds < 6000 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+export function describeEstimate({ estimate }: Backfill): string {
+  if (!estimate) return '';
+  const { batches, rows, seconds, basis } = estimate;
+  const amounts = [
+    plural(batches, 'batch', 'batches'),
+    `about ${plural(Number(rows.toPrecision(2)), 'row')}`,
+    describeSeconds(seconds),
+  ];
+  return `${amounts.join(', ')} (${basis === 'history' ? 'from past batches' : "planner's estimate"})`;
+}
+
+export function describeTotals({ views, backfills }: Plan): string {
+  const seconds = backfills.reduce((sum, { estimate }) => sum + (estimate?.seconds ?? 0), 0);
+  const computed = backfills.filter(({ isComputed }) => isComputed);
+  const time = computed.some(({ estimate }) => estimate) ? `; the SQL should take ${describeSeconds(seconds)}` : '';
+  return `${plural(views.length, 'view')} will change, and ${computed.length === 0 ? 'nothing is computed' : `${plural(computed.length, 'table')} will be filled${time}`}.`;
+}
