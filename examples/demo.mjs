@@ -1,0 +1,119 @@
+// Takes a copy of examples/shop from nothing to an approved change in prod, with the commands that a user would type.
+// Usage: node examples/demo.mjs [FOLDER]. The copy goes into FOLDER/demo; the default FOLDER is the checkout's .tidemark/.
+import { spawnSync } from 'node:child_process';
+import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { Client, Connection } from '@temporalio/client';
+import colors from 'picocolors';
+
+const checkout = fileURLToPath(new URL('..', import.meta.url));
+const project = resolve(process.argv[2] ?? join(checkout, '.tidemark'), 'demo');
+const CLI = join(checkout, 'dist/src/cli/main.js');
+const MARK = join(project, '.demo');
+
+// The demo must never reach a warehouse or a Temporal of the user's own, by a variable or by a profile.
+const NAMES_A_SERVER = /^(TEMPORAL_|PG|SQLMESH__|TIDEMARK__|TIDEMARK_DATABASE_URL$)/i;
+const env = {
+  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !NAMES_A_SERVER.test(name))),
+  TEMPORAL_CONFIG_FILE: join(project, 'no-profiles.toml'),
+};
+
+function stop(message) {
+  console.error(message);
+  process.exit(1);
+}
+
+function execute(args, stdout) {
+  const result = spawnSync(process.execPath, [CLI, ...args], {
+    cwd: project,
+    env,
+    stdio: ['ignore', stdout, 'inherit'],
+  });
+  if (result.status !== 0) stop(`The demo stopped at \`tidemark ${args[0]}\`. To stop its services: ${typed('down')}`);
+  return result.stdout;
+}
+
+const quoted = (word) => (/^[\w./-]+$/.test(word) ? word : `"${word}"`);
+const typed = (...args) => ['node', relative('.', CLI), '-p', relative('.', project), ...args].map(quoted).join(' ');
+const step = (text) => console.log(`\n${colors.bold(colors.cyan(text))}`);
+const show = (args) => console.log(colors.dim(`$ tidemark ${args.map(quoted).join(' ')}`));
+const ask = (...args) => JSON.parse(execute([...args, '--json'], 'pipe'));
+
+function tidemark(...args) {
+  show(args);
+  execute(args, 'inherit');
+}
+
+function copyExample() {
+  if (existsSync(project)) {
+    if (!existsSync(MARK)) stop(`${project} exists and is not from an earlier demo. Move it, or name another folder.`);
+    ask('down');
+    rmSync(project, { recursive: true });
+  }
+  cpSync(join(checkout, 'examples/shop'), project, {
+    recursive: true,
+    filter: (path) => !/\.(tidemark|env)$/.test(path),
+  });
+  writeFileSync(MARK, 'The next demo deletes this folder.\n');
+}
+
+function edit(file, before, after) {
+  const path = join(project, file);
+  writeFileSync(path, readFileSync(path, 'utf8').replace(before, after));
+}
+
+async function untilItWaits(planId) {
+  for (let { phase } = ask('status', planId); phase !== 'awaiting_approval'; { phase } = ask('status', planId)) {
+    if (phase !== 'building') stop(`The plan is ${phase}, where it should wait for approval.`);
+    await sleep(200);
+  }
+}
+
+async function signal(address, workflowId, name, payload) {
+  console.log(colors.dim(`> client.workflow.getHandle('${workflowId}').signal('${name}', ${JSON.stringify(payload)})`));
+  const connection = await Connection.connect({ address });
+  await new Client({ connection }).workflow.getHandle(workflowId).signal(name, payload);
+  await connection.close();
+}
+
+step('1. Start PostgreSQL, Temporal and a worker, and load 90 days of a shop');
+copyExample();
+tidemark('up');
+const { temporalAddress, temporalUiUrl } = ask('up');
+// A leading "--" would be read as an option.
+ask('fetchdf', `\n${readFileSync(join(project, 'sources.sql'), 'utf8')}`);
+tidemark('fetchdf', 'SELECT (SELECT count(*) FROM raw.orders) AS orders, count(*) AS lines FROM raw.order_lines');
+
+step('2. Deploy the models to prod');
+tidemark('plan', '--auto-apply');
+tidemark('fetchdf', 'SELECT * FROM reports.regions ORDER BY region');
+
+step('3. Returned orders should not count as revenue. Try that in dev, which builds only what differs');
+edit('models/reports/daily_revenue.sql', "status <> 'cancelled'", "status = 'delivered'");
+tidemark('plan', 'dev', '--auto-apply');
+const COMPARISON =
+  'SELECT region, p.revenue AS prod, d.revenue AS dev FROM reports.regions p JOIN reports__dev.regions d USING (region) ORDER BY region';
+tidemark('fetchdf', COMPARISON);
+
+step('4. Plan the change for prod, and have it wait for approval');
+const PLAN = ['plan', '--auto-apply', '--require-approval', '--detach', '--no-diff'];
+show([...PLAN, '--json']);
+const { planId, workflowId } = ask(...PLAN);
+await untilItWaits(planId);
+tidemark('status', planId);
+
+step('5. Approve it with a Temporal signal, as the Temporal UI or any Temporal client can');
+await signal(temporalAddress, workflowId, 'approve', { by: 'demo', comment: 'Returns are not revenue' });
+
+step("6. The promotion switches prod's views to the tables that dev built, and computes nothing");
+tidemark('wait', planId);
+tidemark('fetchdf', COMPARISON);
+tidemark('history');
+
+console.log(`
+The services are still running.
+  Temporal UI  ${colors.bold(temporalUiUrl)}
+  Try more     ${typed('environments')}
+  Stop them    ${typed('down')}`);
