@@ -22,6 +22,7 @@ function writeRecord(restarts: number): void {
     keeper: identify(process.pid),
     child: child?.pid ? identify(child.pid) : undefined,
     restarts,
+    file: recordFile,
   };
   writeFileSync(`${recordFile}.new`, JSON.stringify(record));
   renameSync(`${recordFile}.new`, recordFile);

@@ -1,5 +1,6 @@
-import { spawnSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import {
   chownSync,
   closeSync,
@@ -12,6 +13,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { required, TidemarkError } from '../errors.ts';
 import type { Environment } from '../project/config.ts';
 import { findPostgres } from './postgres-program.ts';
@@ -57,7 +59,9 @@ async function prepare(
   const bin = await findPostgres(env, user, major, services.report);
   // Root's project may lie under folders that the server's user cannot enter. An open descriptor leads past them.
   const path = user && process.platform === 'linux' ? '/proc/self/fd/3' : home;
-  if (major === undefined) initialize(bin, home, path, user);
+  if (major === undefined) await initialize(bin, home, path, user);
+  // Data that came with a copy of the project may name the original's server, which would keep this one from starting.
+  else if (!previous) rmSync(join(home, 'data', 'postmaster.pid'), { force: true });
 
   const port = await freePort(previous?.ports?.[0]);
   const settings = Object.entries(SETTINGS).flatMap(([name, value]) => ['-c', `${name}=${value}`]);
@@ -74,7 +78,7 @@ async function prepare(
 }
 
 /** Under another name until it is complete, so that an interrupted first start leaves nothing half made. */
-function initialize(bin: string, home: string, path: string, user: Launch['user']): void {
+async function initialize(bin: string, home: string, path: string, user: Launch['user']): Promise<void> {
   rmSync(join(home, 'new'), { recursive: true, force: true });
   mkdirSync(home, { recursive: true, mode: 0o700 });
   writeFileSync(join(home, 'password'), randomBytes(24).toString('hex'), { mode: 0o600 });
@@ -96,14 +100,12 @@ function initialize(bin: string, home: string, path: string, user: Launch['user'
     locale,
   ];
   const folder = openSync(home, 'r');
-  const { status, stderr } = spawnSync(join(bin, 'initdb'), args, {
-    ...user,
-    cwd: '/',
-    encoding: 'utf8',
-    stdio: ['ignore', 'ignore', 'pipe', folder],
-  });
+  // Not spawnSync: the lock on the services goes stale unless this process keeps touching it.
+  const initdb = spawn(join(bin, 'initdb'), args, { ...user, cwd: '/', stdio: ['ignore', 'ignore', 'pipe', folder] });
   closeSync(folder);
-  if (status !== 0) throw new TidemarkError(`A local PostgreSQL could not be set up in ${home}: ${stderr.trim()}`);
+  const [stderr] = await Promise.all([text(required(initdb.stderr, 'stderr')), once(initdb, 'close')]);
+  if (initdb.exitCode !== 0)
+    throw new TidemarkError(`A local PostgreSQL could not be set up in ${home}: ${stderr.trim()}`);
   renameSync(join(home, 'new'), join(home, 'data'));
 }
 

@@ -6,6 +6,7 @@ import {
   openSync,
   readdirSync,
   readFileSync,
+  realpathSync,
   statSync,
   writeFileSync,
 } from 'node:fs';
@@ -33,6 +34,8 @@ export interface ServiceRecord {
   readonly keeper?: ProcessId;
   readonly child?: ProcessId;
   readonly restarts: number;
+  /** Where it was written. A copy of the project must not take the original's services for its own. */
+  readonly file: string;
 }
 
 export interface Recipe {
@@ -80,7 +83,7 @@ export class Services {
       if (await recipe.isReady(launch)) return launch;
       await this.stop(name);
       const lastLine = readFileSync(this.logFile(name), 'utf8').trim().split('\n').at(-1) ?? '';
-      throw new TidemarkError(`${recipe.title} did not start (${lastLine}); its log is ${this.logFile(name)}.`);
+      throw new TidemarkError(`Could not start ${recipe.title} (${lastLine}); its log is ${this.logFile(name)}.`);
     });
   }
 
@@ -103,7 +106,11 @@ export class Services {
     this.report(`Starting ${recipe.title}.`);
     const isLogLarge = (statSync(this.logFile(name), { throwIfNoEntry: false })?.size ?? 0) > 10_000_000;
     const log = openSync(this.logFile(name), isLogLarge ? 'w' : 'a', 0o600);
-    const args = [builtFile('src/local/keeper.js'), this.recordFile(name), JSON.stringify(launch)];
+    const args = [
+      builtFile('src/local/keeper.js'),
+      join(realpathSync(this.folder), `${name}${RECORD}`),
+      JSON.stringify(launch),
+    ];
     const keeper = spawn(process.execPath, args, {
       cwd: '/',
       env: recipe.env,
@@ -141,7 +148,10 @@ export class Services {
 
   private record(name: string): ServiceRecord | undefined {
     const file = this.recordFile(name);
-    return existsSync(file) ? (JSON.parse(readFileSync(file, 'utf8')) as ServiceRecord) : undefined;
+    if (!existsSync(file)) return undefined;
+    const record = JSON.parse(readFileSync(file, 'utf8')) as ServiceRecord;
+    const isCopy = record.file !== realpathSync(file) && existsSync(record.file);
+    return isCopy ? undefined : record;
   }
 
   private recordFile(name: string): string {

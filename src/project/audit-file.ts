@@ -1,9 +1,10 @@
 import type { Place, Problems } from '../errors.ts';
-import { Phrase } from '../sql/phrase.ts';
+import type { Phrase } from '../sql/phrase.ts';
 import type { Fragment } from '../sql/tokens.ts';
 import * as header from './header.ts';
 import { onlyFalse } from './kinds.ts';
 import { dialect } from './model-header.ts';
+import { statementsIn } from './statements.ts';
 import { harmless, keyed } from './validate.ts';
 
 /** A query of the user's that finds bad rows. */
@@ -31,7 +32,7 @@ export function readAudits(statements: readonly Phrase[], problems: Problems): {
   const isHeader = (statement: Phrase | undefined) => statement?.keyword === 'audit';
   const audits = problems.each(statements.entries(), ([i, start]): Audit | undefined => {
     if (!isHeader(start)) return undefined;
-    const entries = header.readEntries(header.readCall(start).body, problems);
+    const entries = header.readEntries(header.readCall(start).body, problems, AuditHeader.shape);
     const audit = header.validateEntries(AuditHeader, entries, { problems, subject: 'AUDIT', place: start });
     const query = statements[i + 1];
     if (!query || isHeader(query)) {
@@ -45,7 +46,7 @@ export function readAudits(statements: readonly Phrase[], problems: Problems): {
 }
 
 export function readAuditFile(source: Fragment, problems: Problems): Audit[] {
-  const { audits, others } = readAudits(Phrase.of(source).statements(), problems);
+  const { audits, others } = readAudits(statementsIn(source), problems);
   for (const stray of others)
     problems.add(stray, 'this statement belongs to no audit', 'Put AUDIT (name …); before it.');
   return audits;

@@ -74,6 +74,7 @@ export function readChecks(
   if (custom) {
     if (custom.skip) return [];
     const args = pick(false);
+    refuseMisspelled(args, custom, problems);
     const statement = readStatement(custom.query, {
       ...scope,
       parameters: new Map(Object.entries({ ...custom.defaults, ...args })),
@@ -102,6 +103,16 @@ export function readChecks(
       )?.({ expression, condition: condition?.text ?? 'TRUE' })
       .map(toCheck) ?? []
   );
+}
+
+/** SQLMesh lets an audit ignore an argument. One that is nearly a parameter would leave its default in force. */
+function refuseMisspelled(args: header.Entries, { name, query }: Audit, problems: Problems): void {
+  const parameters = Array.from(query.text.toLowerCase().matchAll(/@\{?(\w+)/g), ([, parameter = '']) => parameter);
+  const notGiven = parameters.filter((parameter) => !Object.hasOwn(args, parameter));
+  for (const [key, value] of Object.entries(args)) {
+    const hint = parameters.includes(key) ? undefined : suggest(key, notGiven);
+    if (hint) problems.add(value, `audit ${name} has no argument ${key}`, hint);
+  }
 }
 
 /** The parser takes only whole statements. */

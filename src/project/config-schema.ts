@@ -6,12 +6,14 @@ import { LinterConfig } from './linter-config.ts';
 import { harmless, keyed, reading, unsupported } from './validate.ts';
 
 const text = z.union([z.string(), z.number(), z.boolean()], { error: 'expected text' }).transform(String);
-const count = z.coerce.number().int().positive();
+const count = z.coerce.number({ error: 'expected a number' }).int().positive();
 const flag = z.union([z.boolean(), z.stringbool()], { error: 'expected true or false' });
 const duration = text.transform(reading(parseDuration, "a duration such as '3 days' or '90 seconds'"));
 const environment = text.pipe(z.string().trim().min(1)).transform(environmentName);
 const variables = z.record(z.string(), z.json()).default({});
-const onlyFalse = (remedy: string) => z.literal(false, { error: `only false is supported. ${remedy}` }).optional();
+const onlyFalse = (remedy: string) => flag.refine((value) => !value, `only false is supported. ${remedy}`).optional();
+
+export const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'] as const;
 
 export const Connection = keyed({
   type: z.literal('postgres', { error: 'tidemark runs on PostgreSQL only; set it to postgres' }).optional(),
@@ -22,7 +24,7 @@ export const Connection = keyed({
   password: text.optional(),
   database: text.optional(),
   role: text.optional(),
-  sslmode: z.enum(['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full']).optional(),
+  sslmode: z.enum(SSL_MODES).optional(),
   sslrootcert: text.optional(),
   application_name: text.optional(),
   connect_timeout: count.default(10),

@@ -1,15 +1,15 @@
 import { resolve } from 'node:path';
-import { parseEnv } from 'node:util';
-import { isMap, isPair, isScalar, parse, visit, type Scalar } from 'yaml';
-import { fail, Problems, TidemarkError, type Place } from '../errors.ts';
-import { countLines } from '../sql/text.ts';
-import { placeOfIndex } from '../sql/tokens.ts';
+import { isPair, visit, type Scalar } from 'yaml';
+import { fail, Problems, TidemarkError } from '../errors.ts';
 import { ConfigFile, Connection } from './config-schema.ts';
+import { parseDotenv, type Environment } from './dotenv.ts';
+import { EnvVarCalls } from './env-var.ts';
 import { isFile, readProjectFile } from './files.ts';
+import { applyOverrides, isSettings, type Settings } from './overrides.ts';
 import { validate } from './validate.ts';
 import { parseYaml, type YamlFile } from './yaml-file.ts';
 
-export type Environment = Readonly<Record<string, string | undefined>>;
+export type { Environment };
 
 export interface ProjectLocation {
   /** The project's folder. Default: the current one. */
@@ -31,10 +31,6 @@ export interface Config extends Omit<ConfigFile, 'gateways' | 'variables'> {
   readonly placeOf: YamlFile['placeOf'];
 }
 
-const ENV_VAR =
-  /\{\{-?\s*env_var\(\s*(['"])(\w+)\1\s*(?:,\s*(?:default\s*=\s*)?(?:(['"])(.*?)\3|([\w.-]+))\s*)?\)\s*-?\}\}/g;
-const STAND_IN = /tidemark_env_var_(\d+)_/g;
-
 export function loadConfig(location: ProjectLocation): Config {
   const problems = new Problems();
   const config = readConfig(location, problems);
@@ -45,56 +41,33 @@ export function loadConfig(location: ProjectLocation): Config {
 /** Reads as much as it can, and leaves what is wrong in `problems`. */
 export function readConfig(location: ProjectLocation, problems: Problems): Config {
   const root = resolve(location.project ?? '.');
-  const env = { ...readDotenv(root, location.dotenv), ...process.env };
-  const source = readProjectFile(root, findConfigFile(root));
-
-  // Values go in after parsing, so that no character of a password is read as YAML.
-  const calls: RegExpExecArray[] = [...source.text.matchAll(ENV_VAR)];
-  let position = 0;
-  const text = source.text.replace(
-    ENV_VAR,
-    (call) => `tidemark_env_var_${position++}_${'\n'.repeat(countLines(call))}`,
-  );
-  const jinja = /^[^#\n]*?(\{\{|\{%)/m.exec(text);
-  if (jinja) {
-    const hint = "The config takes only {{ env_var('NAME') }} and {{ env_var('NAME', 'default') }}.";
-    fail(placeOfIndex({ ...source, text }, jinja.index), 'Jinja is not supported', hint);
-  }
-
-  const yaml = parseYaml({ ...source, text });
-  const { document, placeOf } = yaml;
-  applyOverrides(yaml, env);
-  const fill = (written: string, onUnset?: (name: string) => void) =>
-    written.replace(STAND_IN, (_, index: string) => {
-      const [, , name = '', , quoted, bare] = calls[Number(index)] ?? [];
-      const value = env[name] ?? quoted ?? bare;
-      if (value === undefined) onUnset?.(name);
-      return value ?? '';
-    });
-  const gateway = chooseGateway(yaml, location.gateway, fill);
-
-  visit(document, {
+  const env = { ...readDotenv(root, location.dotenv, problems), ...process.env };
+  const calls = new EnvVarCalls(readProjectFile(root, findConfigFile(root)), env);
+  const yaml = parseYaml(calls.masked);
+  visit(yaml.document, {
     Scalar(role, node, path) {
       if (role === 'key') return;
       const keys = path.filter(isPair).map(({ key }) => String(key));
-      const place = yaml.placeAt(node.range?.[0] ?? 0);
-      const isUsed = keys[0] !== 'gateways' || keys[1] === gateway;
-      fillScalar(node, keys, (written) =>
-        fill(
-          written,
-          isUsed
-            ? (name) => {
-                reportUnset(problems, place, name);
-              }
-            : undefined,
-        ),
-      );
+      fillScalar(node, keys.includes('variables'), calls);
+      if (typeof node.value === 'number' && hasTooManyDigits(node.source ?? '')) {
+        const message = `${keys.join('.')} has more digits than a number keeps`;
+        problems.add(yaml.placeAt(node.range?.[0] ?? 0), message, 'Put it in quotes, and cast it where it is used.');
+      }
     },
   });
 
-  const data = withoutNulls(document.toJS() ?? {}) as Record<string, unknown>;
+  const written = yaml.read() ?? {};
+  if (!isSettings(written)) fail(yaml.placeOf([]), 'expected settings of the form key: value');
+  const { settings: all, origins } = applyOverrides(written, env);
+  const placeOf: YamlFile['placeOf'] = (path) => {
+    const variable = origins.get(path.join('.'));
+    return variable ? { file: `$${variable}`, line: 1 } : yaml.placeOf(path);
+  };
+  const isUnset = (value: unknown) => typeof value === 'string' && calls.reportUnset(value, problems);
+  const gateway = chooseGateway(all, location.gateway, isUnset, placeOf);
   // Another gateway may be for another engine, or need variables that are not set here.
-  if (isMap(document.get('gateways'))) data.gateways = { [gateway]: (data.gateways as typeof data)[gateway] ?? null };
+  const used = isSettings(all.gateways) ? { ...all, gateways: { [gateway]: all.gateways[gateway] ?? {} } } : all;
+  const data = withoutAbsent(used, isUnset);
   const file = validate(ConfigFile, data, { problems, placeOf, subject: 'the config' }) ?? ConfigFile.parse({});
   const { gateways, variables, ...settings } = file;
   const merged = Object.entries({ ...variables, ...gateways[gateway]?.variables });
@@ -109,14 +82,6 @@ export function readConfig(location: ProjectLocation, problems: Problems): Confi
   };
 }
 
-function reportUnset(problems: Problems, place: Place, name: string): void {
-  problems.add(
-    place,
-    `the environment variable ${name} is not set`,
-    `Export it, put it in .env, or give env_var a default.`,
-  );
-}
-
 function findConfigFile(root: string): string {
   const file = ['config.yaml', 'config.yml'].find((name) => isFile(root, name));
   if (file) return file;
@@ -128,30 +93,20 @@ function findConfigFile(root: string): string {
   );
 }
 
-function readDotenv(root: string, path: string | undefined): Environment {
+function readDotenv(root: string, path: string | undefined, problems: Problems): Environment {
   if (path !== undefined && !isFile('.', path)) throw new TidemarkError(`There is no file ${path}.`);
   if (path === undefined && !isFile(root, '.env')) return {};
-  return parseEnv(readProjectFile(path ? '.' : root, path ?? '.env').text);
-}
-
-/** SQLMESH__SECTION__KEY and TIDEMARK__SECTION__KEY override the file. */
-function applyOverrides({ document }: YamlFile, env: Environment): void {
-  for (const [name, value] of Object.entries(env).sort()) {
-    const [prefix, ...path] = name.toLowerCase().split('__');
-    if ((prefix === 'sqlmesh' || prefix === 'tidemark') && path.length > 0)
-      document.setIn(path, document.createNode(value));
-  }
+  return parseDotenv(readProjectFile(path ? '.' : root, path ?? '.env'), process.env, problems);
 }
 
 function chooseGateway(
-  { document, placeOf }: YamlFile,
+  { gateways, default_gateway: configured }: Settings,
   asked: string | undefined,
-  fill: (text: string) => string,
+  isUnset: (value: unknown) => boolean,
+  placeOf: YamlFile['placeOf'],
 ): string {
-  const gateways = document.get('gateways');
-  const names = isMap(gateways) ? gateways.items.map(({ key }) => String(key)) : [];
-  const configured = document.get('default_gateway', true);
-  const wanted = asked ?? (isScalar(configured) && configured.value ? fill(configured.toString()) : '');
+  const names = isSettings(gateways) ? Object.keys(gateways) : [];
+  const wanted = asked ?? (typeof configured === 'string' && !isUnset(configured) ? configured : '');
   if (wanted === '') return names[0] ?? '';
   return (
     names.find((name) => name.toLowerCase() === wanted.toLowerCase()) ??
@@ -163,19 +118,32 @@ function chooseGateway(
   );
 }
 
-function fillScalar(node: Scalar, keys: readonly string[], fill: (written: string) => string): void {
-  // A password of 007 or 1e3 is text.
-  if (keys.includes('connection') && typeof node.value === 'number') node.value = node.source;
+/** Only variables take their types from YAML. Elsewhere the schema decides, so a password of 007 or True stays text. */
+function fillScalar(node: Scalar, isVariable: boolean, calls: EnvVarCalls): void {
+  if (!isVariable && typeof node.value === 'number') node.value = node.source;
+  if (!isVariable && typeof node.value === 'boolean' && node.source !== String(node.value)) node.value = node.source;
   if (typeof node.value !== 'string') return;
-  const filled = fill(node.value);
-  const isTyped =
-    filled !== node.value && node.type === 'PLAIN' && /^(-?[1-9]\d{0,14}|-?\d+\.\d+|0|true|false)$/i.test(filled);
-  node.value = isTyped && keys.includes('variables') ? (parse(filled) as unknown) : filled;
+  const filled = calls.fill(node.value);
+  const mayHaveType = isVariable && filled !== node.value && node.type === 'PLAIN';
+  const isTyped = mayHaveType && /^(-?(0|[1-9]\d*)(\.\d+)?|true|false)$/i.test(filled);
+  [node.value, node.source] = [isTyped ? (JSON.parse(filled.toLowerCase()) as unknown) : filled, filled];
 }
 
-/** A key with nothing after it, as when its entries are commented out, counts as absent. */
-function withoutNulls(value: unknown): unknown {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
-  const entries = Object.entries(value).filter(([, child]) => child !== null);
-  return Object.fromEntries(entries.map(([key, child]) => [key, key === 'variables' ? child : withoutNulls(child)]));
+function hasTooManyDigits(number: string): boolean {
+  const digits = (text: string) => text.replace(/e.*|\D/gi, '').replace(/^0+|0+$/g, '');
+  return /^[-+\d.e]+$/i.test(number) && digits(number) !== digits(String(Number(number)));
+}
+
+/** A key with nothing after it, as when its entries are commented out, counts as absent. A variable may be null. */
+function withoutAbsent(value: unknown, isUnset: (value: unknown) => boolean, keepsNulls = false): unknown {
+  if (Array.isArray(value)) return value.filter((item) => !isUnset(item));
+  if (!isSettings(value)) return value;
+  const entries = Object.entries(value).filter(([, child]) => (child !== null || keepsNulls) && !isUnset(child));
+  return Object.fromEntries(
+    entries.map(([key, child]) => [
+      key,
+      // Nothing connects to it, so its variables need not be set.
+      key === 'test_connection' ? child : withoutAbsent(child, isUnset, keepsNulls || key === 'variables'),
+    ]),
+  );
 }

@@ -26,6 +26,11 @@ const Entry = keyed({
   columns: z.record(z.string(), z.string()).nullish(),
   audits: unsupported('Audit the models that read this source.'),
   dialect: harmless,
+  start: harmless,
+  cron: harmless,
+  owner: harmless,
+  tags: harmless,
+  column_descriptions: harmless,
 });
 
 /** Hand-written entries in external_models/ come last, and so win over the generated file. */
@@ -35,9 +40,8 @@ export function readExternalModels({ root, gateway }: Config, problems: Problems
     ...listFiles(root, 'external_models').filter((file) => /\.ya?ml$/i.test(file)),
   ];
   const entries = problems.each(files, (file) => {
-    const { document, placeOf } = parseYaml(readProjectFile(root, file));
-    const list =
-      validate(z.array(z.unknown()), document.toJS() ?? [], { problems, placeOf, subject: 'this file' }) ?? [];
+    const { read, placeOf } = parseYaml(readProjectFile(root, file));
+    const list = validate(z.array(z.unknown()), read() ?? [], { problems, placeOf, subject: 'this file' }) ?? [];
     return list.flatMap((written, i): ExternalModel[] => {
       const entry = validate(Entry, written, {
         problems,

@@ -8,10 +8,10 @@ import { reading, validate } from './validate.ts';
 /** The values of a header, a kind or an audit call, by lower-case key. */
 export type Entries = Record<string, Phrase>;
 
-/** Reads `key value, …`. Between the two, `=` and `:=` are allowed. */
-export function readEntries(list: Phrase | undefined, problems: Problems): Entries {
+/** Reads `key value, …`. Between the two, `=` and `:=` are allowed. Knowing the keys lets it see a missing comma. */
+export function readEntries(list: Phrase | undefined, problems: Problems, keys: object = {}): Entries {
   const entries = new Map<string, Phrase>();
-  for (const entry of list?.split() ?? []) {
+  for (const entry of list?.split().flatMap((part) => splitAtKeys(part, keys, problems)) ?? []) {
     const [first, second] = entry.tokens;
     const key = textOf(entry.slice(0, 1)).toLowerCase();
     const value = entry.slice(second?.text === ':=' || second?.text === '=' ? 2 : 1);
@@ -21,6 +21,21 @@ export function readEntries(list: Phrase | undefined, problems: Problems): Entri
     else entries.set(key, value);
   }
   return Object.fromEntries(entries);
+}
+
+/** Or else `owner bob kind FULL` would be a view with a strange owner. */
+function splitAtKeys(entry: Phrase, keys: object, problems: Problems): Phrase[] {
+  const { tokens } = entry;
+  const starts = [0];
+  for (let i = 0; i < tokens.length - 1; i = entry.endOfGroup(i)) {
+    const [before, word] = [tokens[i - 1], tokens[i]];
+    if (!before || word?.type !== 'word' || !Object.hasOwn(keys, word.text.toLowerCase())) continue;
+    const followsValue = i > (starts.at(-1) ?? 0) + 1 && (before.type !== 'symbol' || ')]'.includes(before.text));
+    if (!followsValue) continue;
+    problems.add({ file: entry.file, line: before.line }, `a comma is missing before ${word.text}`);
+    starts.push(i);
+  }
+  return starts.map((start, i) => entry.slice(start, starts[i + 1]));
 }
 
 /** Reads `NAME` or `NAME (…)`. */
@@ -82,15 +97,17 @@ export function pairsOf(value: Phrase): [key: Phrase, value: Phrase][] | undefin
   });
 }
 
-/** Text on one line or in quotes. More than that is two entries with no comma between them. */
+/** Text in quotes, or bare on one line. More than that is two entries with no comma between them. */
 function scalarOf(value: Phrase): string | undefined {
-  return value.tokens.length === 1 || !value.text.includes('\n') ? textOf(value) : undefined;
+  const isBare = !value.text.includes('\n') && value.tokens.every(({ type }) => type !== 'string');
+  return value.tokens.length === 1 || isBare ? textOf(value) : undefined;
 }
 
 export const phrase = z.custom<Phrase>((value) => value instanceof Phrase);
 export const field = <T>(read: (value: Phrase) => T | undefined, expected: string) =>
   phrase.transform(reading(read, expected));
 
+export const bracketed = field((value) => value.inside(), '(key = value, …)');
 export const text = field(scalarOf, 'one value. Is a comma missing after it?');
 export const lowerText = text.transform((value) => value.toLowerCase());
 export const flag = text.pipe(z.stringbool({ error: 'expected true or false' }));

@@ -21,7 +21,7 @@ export const onlyFalse = (remedy: string) =>
 
 const View = keyed({ materialized: onlyFalse('Use kind FULL.') });
 const Full = keyed({});
-const Seed = keyed({ path: header.text, batch_size: harmless, csv_settings: header.phrase.optional() });
+const Seed = keyed({ path: header.text, batch_size: harmless, csv_settings: header.bracketed.optional() });
 
 const TimeRange = keyed({
   time_column: header.field((value) => {
@@ -86,8 +86,12 @@ export async function readKind(
 ): Promise<Kind | undefined> {
   const call = header.readCall(written);
   const name = call.name.toUpperCase();
-  const read = <Schema extends z.ZodType>(schema: Schema, body: Phrase | undefined, subject = `kind ${name}`) =>
-    header.validateEntries(schema, header.readEntries(body, problems), { problems, subject, place: written });
+  const read = <Schema extends z.ZodObject>(schema: Schema, body: Phrase | undefined, subject = `kind ${name}`) =>
+    header.validateEntries(schema, header.readEntries(body, problems, schema.shape), {
+      problems,
+      subject,
+      place: written,
+    });
 
   switch (name) {
     case 'VIEW':
@@ -101,7 +105,7 @@ export async function readKind(
     }
     case 'SEED': {
       const kind = read(Seed, call.body);
-      const csv = read(Csv, kind?.csv_settings?.inside(), 'csv_settings');
+      const csv = read(Csv, kind?.csv_settings, 'csv_settings');
       if (!kind || !csv) return undefined;
       const path = seedPath(kind.path, modelFile);
       if (!isFile(config.root, path))

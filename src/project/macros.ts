@@ -46,7 +46,7 @@ class Expansion {
   private appendNext(phrase: Phrase, index: number, token: Token, scope: MacroScope): number {
     const place = { file: phrase.file, line: token.line };
     const next = phrase.tokens[index + 1];
-    if (token.text === '@' && next?.type === 'string' && next.start === token.end) {
+    if (token.text === '@' && next?.type === 'string' && next.start === token.end && !endsOperator(phrase, index)) {
       this.text += literal(interpolate(stringValue(next), scope, place, /@\{\w+\}|@\w+/g));
       return index + 2;
     }
@@ -66,7 +66,7 @@ class Expansion {
   private appendMacro(phrase: Phrase, index: number, token: Token, scope: MacroScope): number {
     const place = { file: phrase.file, line: token.line };
     const name = token.text.slice(1).toLowerCase();
-    const [previous, next] = [phrase.tokens[index - 1], phrase.tokens[index + 1]];
+    const next = phrase.tokens[index + 1];
     const start = this.text.length;
     const parameter = scope.parameters?.get(name);
 
@@ -74,7 +74,7 @@ class Expansion {
       const end = phrase.endOfGroup(index + 1);
       this.appendVar(phrase.slice(index + 1, end), scope);
       return end;
-    } else if (parameter) this.append(parameter, { ...scope, parameters: undefined }, true);
+    } else if (parameter) this.appendArgument(parameter, { ...scope, parameters: undefined });
     else if (TIME_MACROS.has(name)) {
       this.text += renderTimeMacro(name, SAMPLE_TIMES);
       this.holes.push({ type: 'time', macro: name, start, end: this.text.length });
@@ -82,12 +82,21 @@ class Expansion {
       this.text += identifier(scope.thisModel.schema, scope.thisModel.table);
       this.holes.push({ type: 'model', model: scope.thisModel.name, isThis: true, start, end: this.text.length });
     } else if (scope.variables.has(name)) this.text += valueSql(scope.variables.get(name), place);
-    // The tail of an operator: `tags<@ARRAY[1]`, `name^@prefix`.
-    else if (previous?.end === token.start && '<^'.includes(previous.text)) this.text += token.text;
+    else if (endsOperator(phrase, index)) this.text += token.text;
     else if (next?.text === '(') {
       fail(place, `the macro operator ${token.text} is not supported`, 'Write out the SQL that it stands for.');
     } else failUnknown(name, scope, place);
     return index + 1;
+  }
+
+  /** In brackets if it has an operator, or `@x * 2` would bind to half of it and `1-@x` could start a comment. */
+  private appendArgument(argument: Phrase, scope: MacroScope): void {
+    let hasOperator = false;
+    for (let i = 0; i < argument.tokens.length - 1; i = argument.endOfGroup(i))
+      hasOperator ||= /^([-+*/<>=~!#%^&|]|and|or|not|is|between|like|ilike|in)$/i.test(argument.tokens[i]?.text ?? '');
+    if (hasOperator) this.text += '(';
+    this.append(argument, scope, true);
+    if (hasOperator) this.text += ')';
   }
 
   private appendVar(call: Phrase, scope: MacroScope): void {
@@ -96,9 +105,15 @@ class Expansion {
     if (token?.type !== 'string')
       fail(call, '@VAR takes the name of a variable in quotes', "Write @VAR('name', default).");
     const name = stringValue(token).toLowerCase();
-    if (!scope.variables.has(name) && fallback) this.append(fallback, scope, true);
+    if (!scope.variables.has(name) && fallback) this.appendArgument(fallback, scope);
     else this.text += valueSql(scope.variables.get(name) ?? null, call);
   }
+}
+
+/** Whether an @ is the tail of an operator: `tags<@ARRAY[1]`, `tags <@'{1}'`, `name^@prefix`. */
+function endsOperator({ tokens }: Phrase, index: number): boolean {
+  const previous = tokens[index - 1];
+  return previous !== undefined && previous.end === tokens[index]?.start && '<^'.includes(previous.text);
 }
 
 /** `raw_@{region}_2024` is several tokens with nothing between them. */
@@ -118,7 +133,9 @@ function interpolate(text: string, scope: MacroScope, place: Place, pattern = /@
       fail(place, `@${name} cannot be part of a name or a string`, `Use it as a value: 'text' || @${name}.`);
     }
     if (!scope.variables.has(name)) failUnknown(name, scope, place);
-    return String(scope.variables.get(name));
+    const value = scope.variables.get(name);
+    if (typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean') return String(value);
+    return fail(place, `@${name} cannot be part of a name or a string`, 'Only text, a number, true or false can.');
   });
 }
 

@@ -8,6 +8,7 @@ import type { Config } from './config.ts';
 import { nameOf, readCall, readEntries, validateEntries, type Entries } from './header.ts';
 import { expandValue } from './macros.ts';
 import { ModelHeader } from './model-header.ts';
+import { statementsIn } from './statements.ts';
 
 /** A model's file, cut into its parts. Its SQL can be read only once the names of all models are known. */
 export interface ModelFile {
@@ -21,8 +22,6 @@ export interface ModelFile {
   readonly statements: readonly Phrase[];
   readonly audits: readonly Audit[];
 }
-
-const JINJA = /^jinja_(query|statement)_begin$/;
 
 /** The header entries that `model_defaults` gives every model. */
 export function defaultEntries(config: Config): Entries {
@@ -42,20 +41,20 @@ export function readModelFile(
   config: Config,
   problems: Problems,
 ): ModelFile | undefined {
-  const [start, ...rest] = Phrase.of(source).statements();
+  const [start, ...rest] = statementsIn(source);
   if (!start) return undefined;
   if (start.keyword !== 'model') {
     fail(start, 'a model file begins with MODEL (…);', 'Add a header such as MODEL (name schema.table, kind VIEW);');
   }
-  const jinja = rest.find(({ keyword, text }) => JINJA.test(keyword ?? '') || text.startsWith('{'));
-  if (jinja) fail(jinja, 'Jinja models are not supported', 'Write plain SQL, with @variables for what varies.');
   const virtualUpdate = rest.find(({ keyword }) => keyword === 'on_virtual_update_begin');
   if (virtualUpdate)
     fail(virtualUpdate, 'ON_VIRTUAL_UPDATE is not supported', 'Use the grants key for privileges on the view.');
   const afterHeader = start.slice(start.endOfGroup(1));
   if (!afterHeader.isEmpty) fail(afterHeader, 'expected a semicolon after MODEL (…)', 'End the header with );');
 
-  const entries: Entries = { ...defaults, ...readEntries(readCall(start).body, problems) };
+  const entries: Entries = { ...defaults, ...readEntries(readCall(start).body, problems, ModelHeader.shape) };
+  // Before its variables are reported as unknown macros.
+  if (entries.blueprints) fail(entries.blueprints, 'blueprints are not supported', 'Write a file for each model.');
   const variables = new Map([['gateway', config.gateway], ...config.variables]);
   for (const [key, value] of Object.entries(entries)) {
     // An audit's arguments are SQL, expanded with the audit.

@@ -134,7 +134,6 @@ export const ModelHeader = keyed({
   freshness: unsupported('Use `tidemark check_intervals` to see what is overdue.'),
   gateway: unsupported('A project runs on one gateway, chosen with --gateway.'),
   signals: unsupported('Start `tidemark run` when the source is ready.'),
-  blueprints: unsupported('Write a file for each model.'),
   physical_version: unsupported('Remove it: a table is found by its fingerprint.'),
   physical_properties: unsupported('Set storage parameters in a post-statement on @this_model.'),
   virtual_properties: unsupported('Remove it.'),

@@ -27,18 +27,27 @@ async function* textOf(root: string, { path, csv }: SeedKind): AsyncGenerator<st
   }
 }
 
+/** The first line, without what is in quotes. */
+async function headerLineOf(root: string, kind: SeedKind): Promise<string> {
+  for await (const text of textOf(root, kind)) {
+    const unquoted = text.trimStart().replace(/"[^"]*"/g, '""');
+    return unquoted.split(/[\r\n]/, 1)[0] ?? '';
+  }
+  return '';
+}
+
 /** Without a setting, the delimiter is the only one that the header holds. Spreadsheets choose it by locale. */
 export async function delimiterOf(root: string, kind: SeedKind): Promise<string> {
   if (kind.csv.delimiter) return kind.csv.delimiter;
-  for await (const text of textOf(root, kind)) {
-    const [header = ''] = text
-      .trimStart()
-      .replace(/"[^"]*"/g, '')
-      .split(/[\r\n]/, 1);
-    const [only = ',', another] = DELIMITERS.filter((delimiter) => header.includes(delimiter));
-    return another ? ',' : only;
-  }
-  return ',';
+  const header = await headerLineOf(root, kind);
+  const [only = ',', another] = DELIMITERS.filter((delimiter) => header.includes(delimiter));
+  return another ? ',' : only;
+}
+
+/** A header typed as `id, name` shows that a space after a delimiter is layout. */
+async function isSpacedOut(root: string, kind: SeedKind, delimiter: string): Promise<boolean> {
+  const [, ...names] = (await headerLineOf(root, kind)).split(delimiter);
+  return names.length > 0 && names.every((name) => name.startsWith(' '));
 }
 
 /** Streams a seed's header and then its rows, in groups. Empty rows are left out, and the rest are of one width. */
@@ -48,7 +57,7 @@ export async function* readCsv(root: string, kind: SeedKind, delimiter: string):
     delimiter,
     quote: csv.quote,
     escape: csv.escape,
-    ltrim: csv.skipInitialSpace,
+    ltrim: delimiter.trim() !== '' && (csv.skipInitialSpace || (await isSpacedOut(root, kind, delimiter))),
     record_delimiter: csv.lineTerminator ?? ['\r\n', '\n', '\r'],
     relax_column_count: true,
     max_record_size: MAX_ROW_BYTES,
@@ -57,6 +66,7 @@ export async function* readCsv(root: string, kind: SeedKind, delimiter: string):
   pipeline(textOf(root, kind), parser, () => undefined);
 
   let header: CsvRow | undefined;
+  let width = 0;
   let line = 1;
   try {
     for await (const first of parser) {
@@ -68,9 +78,16 @@ export async function* readCsv(root: string, kind: SeedKind, delimiter: string):
         const row = { file, line, fields };
         line += fields.reduce((lines, field) => lines + countLines(field), 1);
         if (fields.every((field) => field.trim() === '')) continue;
-        header ??= row;
-        if (fields.length !== header.fields.length) failRagged(row, header);
-        rows.push(row);
+        if (fields.some((field) => field.includes('\0')))
+          fail(
+            row,
+            'this row holds a NUL character, which PostgreSQL cannot store',
+            'Remove it, or save the file as UTF-8.',
+          );
+        // Spreadsheets add empty columns on the right.
+        if (!header) [header, width] = [row, fields.findLastIndex((name) => name.trim() !== '') + 1];
+        if (fields.length !== header.fields.length) failRagged(row, header, width);
+        rows.push(width === fields.length ? row : withoutUnnamed(row, header, width));
       }
       yield rows;
     }
@@ -82,10 +99,19 @@ export async function* readCsv(root: string, kind: SeedKind, delimiter: string):
   }
 }
 
-function failRagged(row: CsvRow, header: CsvRow): never {
+function withoutUnnamed(row: CsvRow, header: CsvRow, width: number): CsvRow {
+  const filled = row.fields.findIndex((field, i) => i >= width && field.trim() !== '');
+  if (filled >= 0) {
+    const hint = 'If this line is a title above the header, remove it. Otherwise name or remove the column.';
+    fail(header, `column ${filled + 1} has no name, but a value on line ${row.line}`, hint);
+  }
+  return { ...row, fields: row.fields.slice(0, width) };
+}
+
+function failRagged(row: CsvRow, header: CsvRow, width: number): never {
   const message = `this row has ${plural(row.fields.length, 'field')}, but the header on line ${header.line} has ${header.fields.length}`;
   const hint =
-    header.fields.length === 1
+    width === 1
       ? `If line ${header.line} is a title or a note above the header, remove it.`
       : 'Quote values that hold the delimiter, and remove titles, notes and totals.';
   return fail(row, message, hint);

@@ -5,7 +5,10 @@ import type { Column } from '../model/definition.ts';
 const INTEGER = /^(0|-?[1-9]\d*)$/;
 const DECIMAL = /^-?((0|[1-9]\d*)(\.\d+)?|\d?\.\d+([eE][+-]\d{1,3})?|\d[eE][+-]\d{1,3})$/;
 const BOOLEAN = /^(true|false)$/i;
-const DECIMAL_COMMA = /^-?[\d.]+,\d+$/;
+// As a spreadsheet shows numbers: 1,5 or 1,234.5 or 1 234 or 1'234, and (5) or 5- or −5.
+const SHOWN_DIGITS = String.raw`(0|[1-9]\d*|[1-9]\d{0,2}([,'’\s]\d{3})+|[1-9]\d{0,2}(\.\d{3})+(?=,))([.,]\d+)?`;
+const SHOWN_NUMBER = new RegExp(String.raw`^([-−–]?${SHOWN_DIGITS}|\(${SHOWN_DIGITS}\)|${SHOWN_DIGITS}-)$`);
+const TOTAL = /^(grand |sub)?totals?:?$/i;
 const MAX_BIGINT = 2n ** 63n - 1n;
 
 /** Narrows down the type of an undeclared column as its values go by. */
@@ -13,7 +16,7 @@ export class TypeGuess {
   #candidates = ['bigint', 'numeric', 'boolean'];
   #hasValues = false;
   #isNumberInSomeLocale = true;
-  #firstComma?: { place: Place; value: string };
+  #firstDoubt?: { place: Place; value: string };
 
   constructor(
     private readonly name: string,
@@ -23,18 +26,23 @@ export class TypeGuess {
   see(field: string, place: Place): void {
     const value = field.trim();
     if (value === '' || (this.#candidates.length === 0 && !this.#isNumberInSomeLocale)) return;
+    if (this.#hasValues && this.#candidates.includes('numeric') && TOTAL.test(value)) {
+      const hint = `Remove this row if it is a total, or declare the model's columns with ${this.name} as text.`;
+      fail(place, `${value} follows the numbers of column ${this.name}`, hint);
+    }
     this.#hasValues = true;
     if (!this.#candidates.every((type) => holds(type, value)))
       this.#candidates = this.#candidates.filter((type) => holds(type, value));
-    if (DECIMAL_COMMA.test(value)) this.#firstComma ??= { place, value };
-    else if (!DECIMAL.test(value)) this.#isNumberInSomeLocale = false;
+    if (DECIMAL.test(value)) return;
+    if (SHOWN_NUMBER.test(value.normalize('NFKC'))) this.#firstDoubt ??= { place, value };
+    else this.#isNumberInSomeLocale = false;
   }
 
   column(): Column {
-    if (this.#firstComma && this.#isNumberInSomeLocale) {
-      const { place, value } = this.#firstComma;
-      const doubt =
-        this.delimiter === ',' ? 'a decimal comma, a thousands separator or text' : 'a decimal comma or text';
+    if (this.#firstDoubt && this.#isNumberInSomeLocale) {
+      const { place, value } = this.#firstDoubt;
+      const comma = this.delimiter === ',' ? 'a decimal comma, a thousands separator' : 'a decimal comma';
+      const doubt = `${/^-?[\d.]+,\d+$/.test(value) ? comma : 'a formatted number'} or text`;
       fail(
         place,
         `${value} in column ${this.name} may be ${doubt}`,

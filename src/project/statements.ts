@@ -1,12 +1,26 @@
 import { fail } from '../errors.ts';
 import { bindModels, type BoundStatement } from '../sql/bind.ts';
-import type { Phrase } from '../sql/phrase.ts';
-import { placeOfIndex } from '../sql/tokens.ts';
+import { Phrase } from '../sql/phrase.ts';
+import { placeOfIndex, type Fragment } from '../sql/tokens.ts';
 import { as, typeOf } from '../sql/tree.ts';
 import { expandMacros, type MacroScope } from './macros.ts';
 
 export interface SqlScope extends MacroScope {
   readonly isModel: (name: string) => boolean;
+}
+
+/** The statements of a model's or an audit's file. */
+export function statementsIn(source: Fragment): Phrase[] {
+  const whole = Phrase.of(source);
+  // Outside a string, PostgreSQL has no use for a brace.
+  const jinja = whole.tokens.findIndex(
+    ({ text }, i) =>
+      /^jinja_(query|statement)_begin$/i.test(text) ||
+      (text === '{' && /^[{%#]$/.test(whole.tokens[i + 1]?.text ?? '')),
+  );
+  if (jinja >= 0)
+    fail(whole.slice(jinja), 'Jinja is not supported', 'Write plain SQL, with @variables for what varies.');
+  return whole.statements();
 }
 
 /** Expands and parses one statement, and refuses what could not be part of a batch's transaction. */

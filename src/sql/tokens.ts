@@ -42,11 +42,19 @@ const NEXT = new RegExp(
 export function tokenize({ text, file, line: firstLine }: Fragment): Token[] {
   const tokens: Token[] = [];
   let line = firstLine;
+  // The parser would take it for the end of the text.
+  if (text.includes('\0'))
+    fail(
+      placeOfIndex({ text, file, line }, text.indexOf('\0')),
+      'this line holds a NUL character',
+      'Save the file as UTF-8.',
+    );
   for (let start = 0; start < text.length;) {
     NEXT.lastIndex = start;
     const [found = '', blank, string, word, quoted, number, macro, dollarTag] = NEXT.exec(text) ?? [];
     let end = start + found.length;
     let type: Token['type'] | undefined;
+    if (word) refuseLookalikes(word, { file, line });
     if (word) type = 'word';
     else if (string) type = 'string';
     else if (quoted) type = 'quoted';
@@ -66,6 +74,15 @@ export function tokenize({ text, file, line: firstLine }: Fragment): Token[] {
     start = end;
   }
   return tokens;
+}
+
+/** What comes along when SQL is pasted from a page or a chat. PostgreSQL would make it part of a name. */
+function refuseLookalikes(word: string, place: Place): void {
+  const [character, quote] = /([‘’“”])|[\s\u200b\u2060]/.exec(word) ?? [];
+  if (quote) fail(place, `${quote} is a typographic quote`, `Write ${'‘’'.includes(quote) ? "'" : '"'} instead.`);
+  if (!character) return;
+  const code = character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0');
+  fail(place, `this line holds a non-breaking or invisible space (U+${code})`, 'Replace it with a plain space.');
 }
 
 /** Block comments nest. */

@@ -34,12 +34,26 @@ export class Workflows {
   ) {}
 
   static async connect(server: TemporalServer, warehouseId: string): Promise<Workflows> {
+    let workflows: Workflows;
     try {
       const connection = await Connection.connect({ ...server.connectionOptions, connectTimeout: CONNECT_MILLIS });
-      return new Workflows(server, connection, new Client({ connection, namespace: server.namespace }), warehouseId);
+      workflows = new Workflows(
+        server,
+        connection,
+        new Client({ connection, namespace: server.namespace }),
+        warehouseId,
+      );
     } catch (error) {
       throw explain(error, server);
     }
+    // Connecting says nothing about the namespace, or the right to use it.
+    if (!server.isLocal) {
+      await workflows.hasPoller().catch(async (error: unknown) => {
+        await workflows.close();
+        throw error;
+      });
+    }
+    return workflows;
   }
 
   get taskQueue(): string {

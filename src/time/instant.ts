@@ -44,9 +44,10 @@ function parseCalendar(text: string): Instant | undefined {
   const part = (index: number) => Number(match[index] ?? 0);
   const midnight = new Date(0).setUTCFullYear(part(1), part(2) - 1, part(3));
   const rolledOver = new Date(midnight).getUTCMonth() !== part(2) - 1;
-  if (rolledOver || part(4) > 23 || part(5) > 59 || part(6) > 59) return undefined;
+  if (rolledOver || part(4) > 23 || part(5) > 59 || part(6) > 59 || part(9) > 15 || part(10) > 59) return undefined;
   const offset = (match[8] === '-' ? -1 : 1) * (part(9) * HOUR + part(10) * MINUTE);
-  const clock = part(4) * HOUR + part(5) * MINUTE + Math.floor((part(6) + part(7)) * 1000);
+  const millis = Number((match[7] ?? '.').padEnd(4, '0').slice(1, 4));
+  const clock = part(4) * HOUR + part(5) * MINUTE + part(6) * 1000 + millis;
   return { time: midnight + clock - offset, isDate: match[4] === undefined, isRelative: false };
 }
 

@@ -1,9 +1,9 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { PoolConfig } from 'pg';
+import pg, { type PoolConfig } from 'pg';
 import { parse } from 'pg-connection-string';
 import { messageOf, TidemarkError } from '../errors.ts';
-import type { Connection } from '../project/config-schema.ts';
+import { SSL_MODES, type Connection } from '../project/config-schema.ts';
 import { ConnectionError } from './errors.ts';
 
 /** Whether the config or the environment says where the warehouse is. */
@@ -17,22 +17,41 @@ export interface ConnectionPlan {
   readonly mayDropTls: boolean;
 }
 
+/** When it has no password to give, pg leaves the socket open, and the process cannot exit until the server times out. */
+class HangingUpClient extends pg.Client {
+  override connect(): Promise<pg.Client>;
+  override connect(callback: (error: Error | null) => void): void;
+  override connect(callback?: (error: Error | null) => void): Promise<pg.Client> | undefined {
+    const connecting = super.connect().catch((error: unknown) => {
+      this.connection.stream.destroy();
+      throw error;
+    });
+    if (!callback) return connecting;
+    connecting.then(() => callback(null), callback);
+    return undefined;
+  }
+}
+
 /** Separate keys win over the parts of `url`. */
 export function planConnection(connection: Connection, root: string): ConnectionPlan {
   const url = connection.url === undefined ? undefined : parseUrl(connection.url);
   const mode = connection.sslmode ?? (url?.sslmode as string | undefined) ?? process.env.PGSSLMODE ?? 'prefer';
+  // A misspelled verify-full must not turn into TLS that verifies nothing.
+  if (!SSL_MODES.some((known) => known === mode))
+    throw new TidemarkError(`sslmode must be one of ${SSL_MODES.join(', ')}.`);
   const rootFile = connection.sslrootcert;
   const files =
     typeof url?.ssl === 'object' ? { ca: url.ssl.ca, cert: url.ssl.cert ?? undefined, key: url.ssl.key } : {};
   const ssl = {
     ...files,
-    ...(rootFile !== undefined && { ca: readFileSync(resolve(root, rootFile), 'utf8') }),
+    ...(rootFile !== undefined && { ca: readCertificate(resolve(root, rootFile)) }),
     rejectUnauthorized: mode.startsWith('verify'),
     ...(mode === 'verify-ca' && { checkServerIdentity: () => undefined }),
   };
   return {
     mayDropTls: mode === 'prefer' || mode === 'allow',
     options: {
+      Client: HangingUpClient,
       host: connection.host ?? url?.host ?? undefined,
       port: connection.port ?? (url?.port ? Number(url.port) : undefined),
       user: connection.user ?? url?.user,
@@ -46,6 +65,11 @@ export function planConnection(connection: Connection, root: string): Connection
       keepAliveInitialDelayMillis: (connection.keepalives_idle ?? 30) * 1000,
     },
   };
+}
+
+function readCertificate(path: string): string {
+  if (!existsSync(path)) throw new TidemarkError(`sslrootcert names ${path}, which does not exist.`);
+  return readFileSync(path, 'utf8');
 }
 
 function parseUrl(url: string) {
@@ -79,6 +103,8 @@ export function connectionError(error: unknown, options: PoolConfig): Connection
       `${server} has no database ${options.database ?? ''}; create it, or correct the connection.`,
     );
   }
+  if (reason.includes('does not support SSL'))
+    return new ConnectionError(`${server} does not offer TLS; turn it on there, or set sslmode to prefer.`);
   if (/^(\d|[A-Z]\d)/.test(code)) return new ConnectionError(`${server} refused the connection: ${reason}.`);
   return new ConnectionError(
     `Cannot reach ${server} (${reason}); check that it is running and that the connection is right.`,
