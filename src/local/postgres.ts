@@ -10,6 +10,7 @@ import {
   readFileSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
@@ -53,7 +54,7 @@ async function prepare(
   env: Environment,
   previous: Launch | undefined,
 ): Promise<Launch> {
-  const user = previous?.user ?? (await unprivilegedUser());
+  const user = await unprivilegedUser(home);
   const versionFile = join(home, 'data', 'PG_VERSION');
   const major = existsSync(versionFile) ? Number(readFileSync(versionFile, 'utf8')) : undefined;
   const bin = await findPostgres(env, user, major, services.report);
@@ -109,10 +110,15 @@ async function initialize(bin: string, home: string, path: string, user: Launch[
   renameSync(join(home, 'new'), join(home, 'data'));
 }
 
-/** PostgreSQL refuses to run as root. */
-async function unprivilegedUser(): Promise<Launch['user']> {
+/** PostgreSQL refuses to run as root, and as anyone but the owner of its data. */
+async function unprivilegedUser(home: string): Promise<Launch['user']> {
   if (!isRoot()) return undefined;
+  const owner = statSync(home, { throwIfNoEntry: false });
+  if (owner && owner.uid !== 0) return { uid: owner.uid, gid: owner.gid };
   const idOf = async (flag: string, name: string) => Number((await execute('id', [flag, name])).stdout);
   const lookUp = async (name: string) => ({ uid: await idOf('-u', name), gid: await idOf('-g', name) });
-  return lookUp('postgres').catch(() => lookUp('nobody'));
+  const user = await lookUp('postgres').catch(() => lookUp('nobody'));
+  // A copy that root made belongs to root.
+  if (owner) await execute('chown', ['-R', `${user.uid}:${user.gid}`, home]);
+  return user;
 }

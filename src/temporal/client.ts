@@ -34,26 +34,12 @@ export class Workflows {
   ) {}
 
   static async connect(server: TemporalServer, warehouseId: string): Promise<Workflows> {
-    let workflows: Workflows;
     try {
       const connection = await Connection.connect({ ...server.connectionOptions, connectTimeout: CONNECT_MILLIS });
-      workflows = new Workflows(
-        server,
-        connection,
-        new Client({ connection, namespace: server.namespace }),
-        warehouseId,
-      );
+      return new Workflows(server, connection, new Client({ connection, namespace: server.namespace }), warehouseId);
     } catch (error) {
       throw explain(error, server);
     }
-    // Connecting says nothing about the namespace, or the right to use it.
-    if (!server.isLocal) {
-      await workflows.hasPoller().catch(async (error: unknown) => {
-        await workflows.close();
-        throw error;
-      });
-    }
-    return workflows;
   }
 
   get taskQueue(): string {
@@ -132,6 +118,12 @@ export class Workflows {
       throw explain(error, this.server);
     }
   }
+}
+
+/** Connecting says nothing about the namespace, or the right to use it. */
+export async function checkAccess(server: TemporalServer): Promise<void> {
+  const workflows = await Workflows.connect(server, 'none');
+  await workflows.hasPoller().finally(() => workflows.close());
 }
 
 function explain(error: unknown, server: TemporalServer): TidemarkError {

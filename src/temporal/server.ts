@@ -21,6 +21,8 @@ export async function configuredServer(env: Environment): Promise<TemporalServer
       overrideEnvVars: env as Record<string, string>,
     });
     const { address } = connectionOptions;
+    if (address?.includes('://'))
+      throw new Error(`the address is host:port, without ${address.replace(/\/\/.*/, '//')}`);
     return address ? { address, namespace, connectionOptions, isLocal: false, uiUrl: env.TEMPORAL_UI_URL } : undefined;
   } catch (error) {
     throw new TidemarkError(`Temporal's settings cannot be read: ${messageOf(error)}.`);
@@ -36,8 +38,14 @@ export async function findServer(env: Environment, services: Services): Promise<
   return (await configuredServer(env)) ?? (local && localServer(local));
 }
 
+/** A server that answers: the user's own, or else the local one, started if need be. */
 export async function ensureServer(env: Environment, services: Services): Promise<TemporalServer> {
-  return (await configuredServer(env)) ?? localServer(await ensureTemporal(services, env));
+  const configured = await configuredServer(env);
+  if (!configured) return localServer(await ensureTemporal(services, env));
+  // Here, because an SDK worker that fails to start keeps its process alive.
+  const { checkAccess } = await import('./client.ts');
+  await checkAccess(configured);
+  return configured;
 }
 
 export function unreachable({ address }: TemporalServer): TidemarkError {

@@ -72,6 +72,12 @@ test('a Temporal that cannot be used is explained, and nothing is left waiting',
       expectRefusal(box, command, unreachable, /^Cannot reach Temporal at 127.0.0.1:\d+; check/),
       expectRefusal(box, command, { TEMPORAL_NAMESPACE: 'nothing' }, /has no namespace nothing/),
     ]),
+    expectRefusal(
+      box,
+      APPLY,
+      { TEMPORAL_ADDRESS: `http://${unreachable.TEMPORAL_ADDRESS}` },
+      /host:port, without http/,
+    ),
     expectRefusal(box, APPLY, {}, /^No worker is running .*`tidemark worker`/),
   ]);
   expect(await box.tidemark.jobs()).toEqual([]);
