@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { TidemarkError } from '../errors.ts';
 import type { Environment } from '../project/config.ts';
 import { cacheFolder, execute, findProgram, installFromCondaForge, subfolders } from './programs.ts';
@@ -44,7 +44,7 @@ export async function findPostgres(
 
   const setting = env.TIDEMARK_POSTGRES_BIN;
   if (setting) {
-    if (await isSuitable(setting).catch(() => false)) return setting;
+    if (await isSuitable(resolve(setting))) return resolve(setting);
     throw new TidemarkError(
       `TIDEMARK_POSTGRES_BIN names ${setting}, which has no postgres and initdb of version ${wanted} that can be run.`,
     );
@@ -52,8 +52,8 @@ export async function findPostgres(
   const installed = await search();
   if (installed) return installed;
   const spec = major === undefined ? `postgresql>=${OLDEST}` : `postgresql=${major}`;
-  await installFromCondaForge(spec, join(cacheFolder(env), `postgresql${major ?? ''}`), env, report);
-  const fetched = await search();
+  const prefix = join(cacheFolder(env), `postgresql${major ?? ''}`);
+  const fetched = await installFromCondaForge({ spec, prefix }, search, env, report);
   if (fetched) return fetched;
   throw new TidemarkError(
     `PostgreSQL ${wanted} is not installed; run \`${installCommand(major)}\`, or set TIDEMARK_DATABASE_URL to a server of your own.`,

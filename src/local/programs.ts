@@ -1,9 +1,11 @@
 import { execFile } from 'node:child_process';
-import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync, readdirSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { delimiter, dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
+import { messageOf } from '../errors.ts';
 import type { Environment } from '../project/config.ts';
+import { withLock } from './lock.ts';
 
 export const execute = promisify(execFile);
 
@@ -11,17 +13,19 @@ export const isRoot = () => process.getuid?.() === 0;
 
 /** Where installed programs are kept. Root's home is closed to the user that PostgreSQL runs as. */
 export function cacheFolder(env: Environment): string {
-  return (
-    env.TIDEMARK_CACHE_DIR ??
-    (isRoot() ? '/var/cache/tidemark' : join(env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'tidemark'))
-  );
+  if (env.TIDEMARK_CACHE_DIR) return resolve(env.TIDEMARK_CACHE_DIR);
+  return isRoot() ? '/var/cache/tidemark' : join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'tidemark');
 }
 
 /** The folders inside one whose names begin with a prefix, the highest version first. */
 export function subfolders(parent: string, prefix = ''): string[] {
-  if (!existsSync(parent)) return [];
-  const names = readdirSync(parent).filter((name) => name.startsWith(prefix));
-  return names.sort((a, b) => b.localeCompare(a, 'en', { numeric: true })).map((name) => join(parent, name));
+  try {
+    const names = readdirSync(parent).filter((name) => name.startsWith(prefix));
+    return names.sort((a, b) => b.localeCompare(a, 'en', { numeric: true })).map((name) => join(parent, name));
+  } catch {
+    // Absent, or closed to this user.
+    return [];
+  }
 }
 
 /** The real paths of a program on PATH and then in the given folders. */
@@ -30,29 +34,43 @@ export function findProgram(name: string, env: Environment, folders: readonly st
   return [...new Set(paths.filter((path) => existsSync(path)).map((path) => realpathSync(path)))];
 }
 
-/** Installs a package into a prefix of its own, with the first installer that succeeds. */
+/** Installs a package into a prefix of its own, with the first installer that succeeds, and gives what `search` finds. */
 export async function installFromCondaForge(
-  spec: string,
-  prefix: string,
+  { spec, prefix }: { readonly spec: string; readonly prefix: string },
+  search: () => Promise<string | undefined> | string | undefined,
   env: Environment,
   report: (message: string) => void,
-): Promise<void> {
-  const installers = [
-    ...['micromamba', 'mamba', 'conda'].flatMap((name) => findProgram(name, env)),
-    env.MAMBA_EXE ?? [],
-    env.CONDA_EXE ?? [],
-  ].flat();
-  for (const installer of new Set(installers)) {
-    report(`Installing ${spec} from conda-forge into ${prefix}.`);
-    try {
-      await execute(
-        installer,
-        ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge', spec],
-        { maxBuffer: Infinity },
-      );
-      return;
-    } catch {
-      report(`${installer} could not install it.`);
-    }
+): Promise<string | undefined> {
+  const onPath = ['micromamba', 'mamba', 'conda'].flatMap((name) => findProgram(name, env));
+  const installers = new Set([...onPath, env.MAMBA_EXE ?? '', env.CONDA_EXE ?? ''].filter(Boolean));
+  if (installers.size === 0) return undefined;
+  try {
+    mkdirSync(dirname(prefix), { recursive: true });
+    accessSync(dirname(prefix), constants.W_OK);
+  } catch {
+    report(`Cannot write to ${dirname(prefix)}; set TIDEMARK_CACHE_DIR to a folder for installed programs.`);
+    return undefined;
   }
+  const args = [
+    'create',
+    '--yes',
+    '--quiet',
+    '--prefix',
+    prefix,
+    '--override-channels',
+    '--channel',
+    'conda-forge',
+    spec,
+  ];
+  // Another project may be installing it, and a second installer would empty the prefix under its server.
+  return withLock(`${prefix}.lock`, async () => {
+    for (const installer of installers) {
+      if (await search()) break;
+      report(`Installing ${spec} from conda-forge into ${prefix}.`);
+      await execute(installer, args, { maxBuffer: Infinity }).catch((error: unknown) => {
+        report(`${installer} could not install it: ${messageOf(error).trim().split('\n').at(-1)?.trim() ?? ''}`);
+      });
+    }
+    return search();
+  });
 }

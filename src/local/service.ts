@@ -13,6 +13,7 @@ import {
 import { join } from 'node:path';
 import { TidemarkError } from '../errors.ts';
 import { builtFile } from '../package.ts';
+import { withLock } from './lock.ts';
 import { isAlive, stopProcess, waitUntil, type ProcessId } from './processes.ts';
 
 /** How to start a service. It shows in the list of processes, so it holds no secret. */
@@ -134,16 +135,7 @@ export class Services {
   private async exclusively<T>(work: () => Promise<T>): Promise<T> {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     writeFileSync(join(this.folder, '.gitignore'), '*\n');
-    const { lock } = await import('proper-lockfile');
-    const release = await lock(this.folder, {
-      lockfilePath: join(this.folder, 'lock'),
-      retries: { retries: 6000, factor: 1, minTimeout: 100 },
-    });
-    try {
-      return await work();
-    } finally {
-      await release();
-    }
+    return withLock(join(this.folder, 'lock'), work);
   }
 
   private record(name: string): ServiceRecord | undefined {

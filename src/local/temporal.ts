@@ -1,7 +1,7 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { mkdirSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
-import { required, TidemarkError } from '../errors.ts';
+import { join, resolve } from 'node:path';
+import { messageOf, required, TidemarkError } from '../errors.ts';
 import type { Environment } from '../project/config.ts';
 import { freePort, isListening, LOOPBACK } from './processes.ts';
 import { cacheFolder, findProgram, installFromCondaForge, subfolders } from './programs.ts';
@@ -63,9 +63,11 @@ export async function ensureTemporal(services: Services, env: Environment): Prom
 }
 
 async function findTemporal(env: Environment, report: (message: string) => void): Promise<string> {
-  const setting = env.TIDEMARK_TEMPORAL_BIN;
-  if (setting && !existsSync(setting))
-    throw new TidemarkError(`TIDEMARK_TEMPORAL_BIN names ${setting}, which does not exist.`);
+  const setting = env.TIDEMARK_TEMPORAL_BIN && resolve(env.TIDEMARK_TEMPORAL_BIN);
+  if (setting && !statSync(setting, { throwIfNoEntry: false })?.isFile())
+    throw new TidemarkError(
+      `TIDEMARK_TEMPORAL_BIN names ${setting}, which is not a file; give the path of the temporal program.`,
+    );
   const [prefix, downloads] = [join(cacheFolder(env), 'temporal'), join(cacheFolder(env), 'downloads')];
   const folders = [join(homedir(), '.temporalio', 'bin'), '/opt/homebrew/bin', '/usr/local/bin', join(prefix, 'bin')];
   const search = () =>
@@ -73,7 +75,7 @@ async function findTemporal(env: Environment, report: (message: string) => void)
     (findProgram('temporal', env, folders)[0] ??
       subfolders(downloads, 'temporal').find((file) => !file.endsWith('.downloading')));
 
-  if (!search()) await installFromCondaForge('temporalio-cli', prefix, env, report);
+  if (!search()) await installFromCondaForge({ spec: 'temporalio-cli', prefix }, search, env, report);
   if (!search()) await downloadWithSdk(downloads, report);
   const found = search();
   if (found) return found;
@@ -94,7 +96,7 @@ async function downloadWithSdk(downloadDir: string, report: (message: string) =>
       server: { ip: LOOPBACK, executable: { type: 'cached-download', downloadDir, ttl: '3650 days' } },
     });
     await server.teardown();
-  } catch {
-    report('The download failed.');
+  } catch (error) {
+    report(`The download failed: ${messageOf(error).split('\n')[0] ?? ''}`);
   }
 }

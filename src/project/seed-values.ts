@@ -67,6 +67,7 @@ const UNAMBIGUOUS_DATE = /^(\d{4}[-/.]\d\d?[-/.]\d|\d{8}\b|-?infinity$|(\d\d?[- 
 /** Refuses the values that PostgreSQL would accept by guessing, rounding or cutting. It refuses the rest itself. */
 export function guardFor({ name, type }: Column): Guard {
   if (/^(text|character|"char"|name|citext)/.test(type)) return (field) => field;
+  const isInteger = /^(smallint|integer|bigint)$/.test(type);
   const scale = /^numeric\(\d+,(\d+)\)$/.exec(type)?.[1];
   const refuse = (value: string, place: Place, fault: string, hint: string) =>
     fail(place, `${value} in column ${name} ${fault}`, hint);
@@ -93,7 +94,8 @@ export function guardFor({ name, type }: Column): Guard {
     if (scale !== undefined && decimalsIn(value) > Number(scale)) {
       refuse(value, place, `would be rounded by ${type}`, 'Declare more decimals, or round the value in the file.');
     }
-    return value;
+    // An export writes 2.0 for a whole number when its column has an empty field.
+    return isInteger ? value.replace(/(?<=\d)\.0+$/, '') : value;
   };
 }
 

@@ -23,7 +23,7 @@ test('D15: values arrive exactly, and types are inferred only where they lose no
   addSeed(
     box,
     'declared',
-    'n,extra,day\nNA,x,2026/03/04\n2,y,4 Mar 2026\n',
+    'n,extra,day\nNA,x,2026/03/04\n2.0,y,4 Mar 2026\n',
     'columns (day date, n int)',
     "na_values = ('NA')",
   );
