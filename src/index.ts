@@ -3,7 +3,7 @@ export type { ExternalModelsResult, GapOptions, ModelGaps, QueryResult } from '.
 export { JobFailed, type JobHandle, type WaitOptions } from './api/job-handle.ts';
 export type { LintOptions, LintResult } from './api/lint.ts';
 export type { TimeOptions } from './api/outlook.ts';
-export type { PlanOptions } from './api/planner.ts';
+export type { PlanOptions, RevertOptions } from './api/planner.ts';
 export type { JobStatus, ModelProgress } from './api/status.ts';
 export type { ApplyOptions, RunOptions } from './api/submit.ts';
 export { connect, type ConnectOptions, type LocalServices, type Plan, type Tidemark } from './api/tidemark.ts';

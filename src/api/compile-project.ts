@@ -4,9 +4,11 @@ import { placeOfKey, type Definition } from '../model/definition.ts';
 import { environmentName, PROD, type Deployment } from '../model/environment.ts';
 import { overlaySelected } from '../plan/overlay.ts';
 import { buildGraph, findCandidates, routinesAround, type Candidate } from '../plan/versions.ts';
+import { loadConfig } from '../project/config.ts';
 import { loadProject, type Project } from '../project/load.ts';
 import { readCategorizations, readDeployment } from '../state/deployments.ts';
 import { readDeploymentId } from '../state/environments.ts';
+import { findRevertTarget } from '../state/revert.ts';
 import { findMissingRoles, readSources, type Source } from '../warehouse/catalog.ts';
 import { compileModels } from '../warehouse/compile.ts';
 import { readRoutines } from '../warehouse/functions.ts';
@@ -22,18 +24,47 @@ export interface CompileOptions extends TimeOptions {
   readonly selectModels?: readonly string[];
 }
 
+/** Where the definitions come from: the files, the environment as it is, or an earlier deployment of it. */
+export type Origin = 'files' | 'deployed' | { readonly revertTo?: string };
+
 export type CompiledProject = Awaited<ReturnType<typeof compileProject>>;
 
 /** The project's files as a graph of versions, with what was read from the warehouse on the way. */
-export async function compileProject(session: Session, environment: string, options: CompileOptions) {
-  const project = await loadProject(session.location);
-  const { state, current, base, prod, remembered } = await session.read(async (tx, warehouse) => {
+export async function compileProject(
+  session: Session,
+  environment: string,
+  options: CompileOptions,
+  origin: Origin = 'files',
+) {
+  // What is stored needs no model files, so a checkout that is broken or half edited cannot get in the way.
+  const files =
+    origin === 'files'
+      ? await loadProject(session.location)
+      : { config: loadConfig(session.location), definitions: new Map<string, Definition>(), externalModels: [] };
+  const { state, current, base, prod, stored, remembered } = await session.read(async (tx, warehouse) => {
     const stateTx = warehouse.id === undefined ? undefined : tx;
-    const environments = await readEnvironments(stateTx, project, environment, options);
-    return { ...environments, state: warehouse, remembered: stateTx ? await readCategorizations(stateTx) : [] };
+    const environments = await readEnvironments(stateTx, files, environment, options);
+    const { current } = environments;
+    if (origin === 'files')
+      return {
+        ...environments,
+        state: warehouse,
+        stored: undefined,
+        remembered: stateTx ? await readCategorizations(tx) : [],
+      };
+    if (!current) throw noSuchEnvironment(environment);
+    const stored =
+      origin === 'deployed'
+        ? current
+        : await readDeployment(tx, await findRevertTarget(tx, environment, origin.revertTo));
+    return { ...environments, base: current, state: warehouse, stored, remembered: [] };
   });
   const outlook = outlookOf(environment, options, state.now);
-  const definitions = chooseDefinitions(project, base, options.selectModels ?? []);
+  const definitions = stored
+    ? new Map(stored.graph.models.map(({ definition, version }) => [version.definitionId, definition]))
+    : chooseDefinitions(files, base, options.selectModels ?? []);
+  const project = { ...files, definitions };
+  const forerunner = (stored ?? base)?.graph;
 
   const database = await session.database();
   const sourceNames = new Set([...definitions.values()].flatMap(({ sources }) => sources.map(({ name }) => name)));
@@ -42,7 +73,7 @@ export async function compileProject(session: Session, environment: string, opti
   );
   const routines = routinesAround(definitions.values(), catalog);
   const sourceColumns = new Map(Array.from(sources, ([name, { columns }]) => [name, columns]));
-  const candidates = findCandidates(definitions, sourceColumns, routines, base?.graph);
+  const candidates = findCandidates(definitions, sourceColumns, routines, forerunner);
 
   const problems = new Problems();
   checkSources(definitions, sources, state.database, problems);
@@ -50,7 +81,7 @@ export async function compileProject(session: Session, environment: string, opti
   await database.read((tx) => checkRoles(tx, candidates, problems));
   problems.throwIfAny();
 
-  const precedents = { base: base?.graph, prod: prod?.graph, remembered, executionTime: outlook.executionTime };
+  const precedents = { base: forerunner, prod: prod?.graph, remembered, executionTime: outlook.executionTime };
   const graphWith = (categories: ReadonlyMap<string, Category>) =>
     buildGraph(candidates, shapes, routines, { ...precedents, categories });
   return { project, graph: graphWith(new Map()), graphWith, state, current, base, prod, sources, outlook };

@@ -4,6 +4,7 @@ import { PROD } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
 import { isPartitioned } from '../model/model.ts';
 import { buildPlan } from '../plan/build-plan.ts';
+import { findChanges } from '../plan/changes.ts';
 import type { Change, PlanSummary, PlanTarget } from '../plan/plan.ts';
 import { checkPublicNames, modelsToPublish } from '../plan/publication.ts';
 import type { Scope } from '../plan/scope.ts';
@@ -15,6 +16,7 @@ import { findViewChanges, planSwitches } from '../warehouse/view-switch.ts';
 import { categorizeChanges, type CategoryOptions } from './categories.ts';
 import { compileProject, type CompiledProject, type CompileOptions } from './compile-project.ts';
 import { estimateBackfills } from './estimates.ts';
+import { restatementOf } from './restatement.ts';
 import { selectIn } from './selection.ts';
 import type { Session } from './session.ts';
 
@@ -34,6 +36,16 @@ export interface PlanOptions extends CompileOptions, CategoryOptions {
   /** Selectors. The history of these models may come out empty where the source has been purged. */
   readonly allowDestructiveModels?: readonly string[];
   readonly skipLinter?: boolean;
+  /**
+   * Selectors, or names of sources. Their rows from `start` to `end` are computed again, with all that rests on them.
+   * Such a plan uses the deployed definitions, and ignores edits to the files.
+   */
+  readonly restateModels?: readonly string[];
+}
+
+export interface RevertOptions extends Pick<PlanOptions, 'executionTime' | 'allowDestructiveModels'> {
+  /** The id of the plan whose deployment to go back to. Default: the latest whose models differ from today's. */
+  readonly to?: string;
 }
 
 export interface Draft {
@@ -43,12 +55,27 @@ export interface Draft {
 }
 
 /** Reads the project and the warehouse, and decides. It leaves nothing behind, and needs no Temporal. */
-export async function draftPlan(session: Session, environment: string, options: PlanOptions): Promise<Draft> {
-  const compiled = await compileProject(session, environment, options);
-  const { project, state, current, base, prod, sources, outlook } = compiled;
+export async function draftPlan(
+  session: Session,
+  environment: string,
+  options: PlanOptions,
+  revert?: { readonly revertTo?: string },
+): Promise<Draft> {
+  const { restateModels = [] } = options;
+  const origin = revert ?? (restateModels.length > 0 ? 'deployed' : 'files');
+  const compiled = await compileProject(session, environment, options, origin);
+  const { project, state, current, base, prod, sources } = compiled;
   const { config } = project;
-  const { graph, changes } = await categorizeChanges(compiled, options);
-  const scope = scopeOf(compiled, graph, options);
+  // What was deployed has been categorized and linted already.
+  const { graph, changes } =
+    origin === 'files'
+      ? await categorizeChanges(compiled, options)
+      : { graph: compiled.graph, changes: findChanges(base?.graph, compiled.graph) };
+  const restatement =
+    origin === 'deployed' ? restatementOf(config.root, restateModels, graph, compiled.outlook) : undefined;
+  // The dates of a restatement say what was wrong; what follows from that may lie outside them.
+  const outlook = restatement ? { ...compiled.outlook, start: undefined, end: undefined } : compiled.outlook;
+  const scope = { ...scopeOf(compiled, graph, options), restatement };
   const includeUnmodified = options.includeUnmodified ?? config.plan.include_unmodified;
   const only = options.backfillModels?.length ? scope.backfill : undefined;
   const deployment = {
@@ -61,7 +88,7 @@ export async function draftPlan(session: Session, environment: string, options: 
 
   const problems = new Problems();
   checkPublicNames(deployment, problems);
-  const lint = options.skipLinter ? [] : lintChanges(project, graph, changes, problems);
+  const lint = options.skipLinter || origin !== 'files' ? [] : lintChanges(project, graph, changes, problems);
   problems.throwIfAny();
 
   return (await session.database()).read(async (tx) => {
@@ -73,7 +100,7 @@ export async function draftPlan(session: Session, environment: string, options: 
     const { summary, target } = buildPlan({
       ...{ deployment, current, base, changes, relations, views, outlook, scope },
       ledgers: state.id === undefined ? new Map() : await readLedgers(tx, models, relations),
-      fillsAll: options.run === true || options.executionTime !== undefined || options.end !== undefined,
+      fillsAll: options.run === true || (!restatement && (options.executionTime ?? options.end) !== undefined),
       warnings: [...externalModelWarnings(project, sources), ...(await lockTableWarning(tx, views.length))],
     });
     const facts = { graph, deployed: base?.graph, relations, executionTime: outlook.executionTime };
@@ -90,6 +117,11 @@ function scopeOf({ project, prod, outlook }: CompiledProject, graph: Graph, opti
   if (options.skipBackfill && (options.emptyBackfill ?? options.backfillModels?.length)) {
     throw new TidemarkError(
       '--skip-backfill fills nothing, so it cannot go with --empty-backfill or --backfill-model.',
+    );
+  }
+  if (options.restateModels?.length && (options.emptyBackfill ?? options.selectModels?.length)) {
+    throw new TidemarkError(
+      '--restate-model computes rows with the deployed definitions, so it cannot go with --empty-backfill or --select-model.',
     );
   }
   const chosen = selectIn(root, options.backfillModels, graph);

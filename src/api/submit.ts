@@ -129,6 +129,8 @@ async function storeSeed(tx: Transaction, root: string, { definition, version }:
   const seed = await Seed.open(root, definition, kind);
   let position = 0;
   const stored = await hashChunks(seed.chunks(version.columns), ({ data }) => saveSeedChunk(tx, id, position++, data));
+  // So that a seed without rows counts as stored too.
+  if (position === 0) await saveSeedChunk(tx, id, 0, '');
   if (stored !== id) throw new TidemarkError(`${kind.path} has changed since the plan was made; plan again.`);
 }
 

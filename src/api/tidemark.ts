@@ -20,7 +20,7 @@ import {
 import { JobHandle } from './job-handle.ts';
 import { lintProject, type LintOptions, type LintResult } from './lint.ts';
 import type { TimeOptions } from './outlook.ts';
-import { draftPlan, type Draft, type PlanOptions } from './planner.ts';
+import { draftPlan, type Draft, type PlanOptions, type RevertOptions } from './planner.ts';
 import { noSuchEnvironment, Session } from './session.ts';
 import { submitPlan, submitRun, type ApplyOptions, type RunOptions } from './submit.ts';
 
@@ -69,7 +69,17 @@ export class Tidemark {
 
   /** Compares the project's files with an environment. It writes nothing and needs no Temporal. */
   async plan(environment?: string, options: PlanOptions = {}): Promise<Plan> {
-    const draft = await draftPlan(this.#session, this.#session.environment(environment), options);
+    return this.#keep(await draftPlan(this.#session, this.#session.environment(environment), options));
+  }
+
+  /** A plan back to an earlier deployment. Its tables are still there, so only what has come due since is computed. */
+  async revert(environment?: string, { to, ...options }: RevertOptions = {}): Promise<Plan> {
+    return this.#keep(
+      await draftPlan(this.#session, this.#session.environment(environment), options, { revertTo: to }),
+    );
+  }
+
+  #keep(draft: Draft): Plan {
     this.#drafts.set(draft.summary, draft);
     return draft.summary;
   }

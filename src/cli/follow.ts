@@ -36,7 +36,7 @@ export async function follow(handle: JobHandle, output: Output, extra: object = 
     const interrupt = () => {
       interruption.abort();
     };
-    process.once('SIGINT', interrupt);
+    process.on('SIGINT', interrupt);
     try {
       const status = await handle.wait({ onProgress: view.show, signal: interruption.signal });
       view.clear();

@@ -4,7 +4,7 @@ import { messageOf, ProjectError, TidemarkError } from '../errors.ts';
 import { packageVersion } from '../package.ts';
 import { addJobCommands } from './commands/jobs.ts';
 import { addLintCommand } from './commands/lint.ts';
-import { addPlanCommand } from './commands/plan.ts';
+import { addPlanCommands } from './commands/plan.ts';
 import { addProjectCommands } from './commands/project.ts';
 import { addRunCommand } from './commands/run.ts';
 import { addServiceCommands } from './commands/services.ts';
@@ -22,7 +22,7 @@ const program = new Command('tidemark')
   .configureHelp({ showGlobalOptions: true })
   .showHelpAfterError('(add --help to see what this command takes)');
 
-addPlanCommand(program);
+addPlanCommands(program);
 addRunCommand(program);
 addJobCommands(program);
 addProjectCommands(program);

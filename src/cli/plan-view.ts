@@ -55,7 +55,7 @@ export function describePlan(plan: Plan, showDiff: boolean): string {
     colors.dim(words.describeEstimate(backfill)),
   ]);
   return [
-    colors.bold(`Plan for ${words.describeTarget(plan)}`),
+    colors.bold(printable(`Plan for ${words.describeTarget(plan)}`)),
     ...Object.entries(words.CHANGE_TITLES).flatMap(([kind, title]) => {
       const changes = plan.changes.filter(({ change }) => change === kind);
       return section(title, changes.map((change) => describeChange(change, showDiff)).join('\n'));

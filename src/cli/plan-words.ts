@@ -18,14 +18,16 @@ export function describeIntervals(intervals: Backfill['intervals']): string {
   );
 }
 
-export function describeTarget({ environment, comparedWith }: Plan): string {
+export function describeTarget({ environment, comparedWith, restates }: Plan): string {
+  if (restates.length > 0) return `${environment}, restating ${listSome(restates)} with the deployed definitions`;
   return (
     environment +
     (comparedWith === environment ? '' : comparedWith ? `, compared with ${comparedWith}` : ', which is new')
   );
 }
 
-export function describeNoChanges({ environment, comparedWith }: Plan): string {
+export function describeNoChanges({ environment, comparedWith, restates }: Plan): string {
+  if (restates.length > 0) return `Nothing to restate: ${environment} has no such interval that it may compute again.`;
   if (comparedWith === environment || comparedWith === null) return `No changes: ${environment} matches the project.`;
   return `No changes: the project is the same as ${comparedWith}. To make ${environment} all the same, add --include-unmodified.`;
 }

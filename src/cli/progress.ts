@@ -14,7 +14,10 @@ const REPORT_EVERY_MILLIS = 10_000;
 
 /** Bars on a terminal, plain lines elsewhere. Either way, each finished model leaves a line. */
 export async function progressView(): Promise<ProgressView> {
-  const live = process.stderr.isTTY ? (await import('log-update')).createLogUpdate(process.stderr) : undefined;
+  // Hiding the cursor would bring a handler that ends the process on Ctrl-C.
+  const live = process.stderr.isTTY
+    ? (await import('log-update')).createLogUpdate(process.stderr, { showCursor: true })
+    : undefined;
   const finished = new Set<string>();
   let [lastState, lastReport, hasShownDifferences] = ['', Date.now(), false];
 

@@ -1,11 +1,13 @@
 import { TidemarkError } from '../errors.ts';
+import { PROD } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
 import type { Model } from '../model/model.ts';
 import { forecast, intervalsIn, mayWrite, neededForSwitch, type Forecast, type Stage } from '../plan/forecast.ts';
+import { lookbackRefills } from '../plan/lookback.ts';
 import { findPairings } from '../plan/reuse.ts';
 import { scopeTest, servedGraph } from '../plan/scope.ts';
 import { stepsOf } from '../plan/steps.ts';
-import { hasWork, ledgerOf, type Situation } from '../plan/work.ts';
+import { hasWork, staleModels, type Situation } from '../plan/work.ts';
 import { readDeploymentId } from '../state/environments.ts';
 import { readLedgers } from '../state/ledgers.ts';
 import { announceSteps } from '../state/progress.ts';
@@ -13,6 +15,7 @@ import type { Transaction } from '../warehouse/transaction.ts';
 import { findViewChanges } from '../warehouse/view-switch.ts';
 import type { Agenda, AgendaRequest } from './contract.ts';
 import { createRelations } from './create-relations.ts';
+import { recordUpset } from './refill.ts';
 import type { Job, Workplace } from './store.ts';
 
 /** Makes what is missing, and lists what is left to do in a stage. It gives nothing for a plan that is superseded. */
@@ -35,8 +38,16 @@ export async function prepareAgenda(
   const blocked = graph.withDescendants(failed);
   return database.transaction(async (tx) => {
     const served = stage === 'run' ? undefined : servedGraph(current, job);
-    const situation = await readSituation(tx, job, graph, served);
-    const work = workInStage(job, stage, situation, served).filter(({ model }) => !blocked.has(model));
+    const survey = async () => {
+      const situation = await readSituation(tx, job, graph, served);
+      return { situation, work: workInStage(job, stage, situation, served).filter(({ model }) => !blocked.has(model)) };
+    };
+    const first = await survey();
+    const refills = job.isEmptyBackfill ? undefined : lookbackRefills(first.work, first.situation);
+    const isForProd = job.outlook.environment === PROD && stage !== 'build';
+    const { situation, work } = (await recordUpset(tx, { refills }, first.situation, isForProd))
+      ? await survey()
+      : first;
     await announceSteps(tx, job.id, new Map(work.map((item) => [item.model.name, countBatchWork(item)])));
     return {
       deploymentId: deployment.id,
@@ -69,9 +80,8 @@ function chooser({ refresh }: Job, stage: Stage, situation: Situation): (model: 
     return (model) => needed.has(model);
   }
   if (stage === 'build' || !refresh) return () => true;
-  const { graph, ledgers } = situation;
-  const stale = graph.models.filter((model) => ledgerOf(ledgers, model).entries.some(({ isStale }) => isStale));
-  const chosen = graph.withAncestors([...stale, ...refresh.flatMap((name) => graph.find(name) ?? [])]);
+  const { graph } = situation;
+  const chosen = graph.withAncestors([...staleModels(situation), ...refresh.flatMap((name) => graph.find(name) ?? [])]);
   return (model) => chosen.has(model);
 }
 

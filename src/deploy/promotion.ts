@@ -21,7 +21,7 @@ import { listSome } from '../words.ts';
 import { readSituation, workInStage } from './agenda.ts';
 import { hasComparisonsLeft, readReuse } from './compare.ts';
 import type { SwitchResult } from './contract.ts';
-import { handOverReaders } from './refill.ts';
+import { handOver } from './refill.ts';
 import type { Workplace } from './store.ts';
 
 interface Promotion extends Workplace {
@@ -115,7 +115,7 @@ async function trySwitch(
   // A cancellation that has been recorded wins, even over a worker that never heard of it.
   if ((await readJob(tx, job.id, { lock: true }))?.phase !== 'promoting')
     throw new TidemarkError('The plan ended before it could be promoted.');
-  const isStale = await handOverReaders(tx, reuse);
+  const isStale = await handOver(tx, reuse, job.restatement);
   await setGuardians(tx, new Map(Array.from(guardians, ([{ version }, guardian]) => [version.relation, guardian])));
   await moveEnvironment(tx, environment, job.id);
   const hasGapsLeft =

@@ -36,6 +36,9 @@ export interface TimeRangeKind {
   /** For a text or integer time column. */
   readonly timeFormat: string;
   readonly batchSize?: number;
+  /** How many done intervals are done again before each new one. */
+  readonly lookback?: number;
+  readonly disablesRestatement?: boolean;
 }
 
 export type Kind = { readonly name: 'VIEW' } | { readonly name: 'FULL' } | SeedKind | TimeRangeKind;

@@ -9,10 +9,12 @@ import { servedToday } from './demand.ts';
 import { forecast, intervalsIn, type Forecast } from './forecast.ts';
 import { findHazards } from './hazards.ts';
 import { coverage, type Ledgers, type Outlook } from './ledger.ts';
+import { lookbackRefills } from './lookback.ts';
 import type { Change, IsoSpan, PlanSummary, PlanTarget } from './plan.ts';
 import type { ViewChange } from './publication.ts';
 import { isAssumed, scopeTest, servedGraph, type Scope } from './scope.ts';
-import { ledgerOf, type Situation } from './work.ts';
+import { imagineUpset, type Spread } from './staleness.ts';
+import { ledgerOf, staleModels, type Situation } from './work.ts';
 
 export interface PlanFacts {
   readonly deployment: PlanTarget['deployment'];
@@ -39,19 +41,21 @@ export function toIsoSpans(spans: readonly Span[]): IsoSpan[] {
 export function buildPlan(facts: PlanFacts): { summary: Omit<PlanSummary, 'lint'>; target: PlanTarget } {
   const { deployment, current, base, changes, ledgers, outlook, scope, views } = facts;
   const { graph, environment } = deployment;
-  const situation = { graph, ledgers, outlook };
   const isProd = environment === PROD;
+  const { restatement } = scope;
+  const restated = restatement && imagineUpset(graph, ledgers, { restatement }, isProd);
+  const situation = { graph, ledgers: restated?.ledgers ?? ledgers, outlook };
   const changed = changes.flatMap(({ model }) => graph.find(model) ?? []);
   const repairs = findRepairs(facts);
 
-  const affected = graph.withAncestors([...changed, ...repairs]);
+  const affected = graph.withAncestors([...changed, ...repairs, ...staleModels(situation)]);
   const isInScope = scopeTest(scope, situation);
   const isServed = (model: Model) => ledgerOf(ledgers, model).guardian !== null;
   const writes = (model: Model) =>
     isInScope(model) && (!isServed(model) || (isProd && (facts.fillsAll || affected.has(model))));
   const isLeftOut = (model: Model) => !isServed(model) && (!isInScope(model) || isAssumed(model, scope, situation));
   const served = servedGraph(current, scope);
-  const work = forecast(situation, writes, served);
+  const work = forecastWithLookback(situation, writes, served);
   refuseLostRows(
     work.filter(({ model }) => isLeftOut(model)),
     situation,
@@ -66,6 +70,7 @@ export function buildPlan(facts: PlanFacts): { summary: Omit<PlanSummary, 'lint'
     environment,
     comparedWith: base?.environment ?? null,
     executionTime: toIso(outlook.executionTime),
+    restates: restatement?.names ?? [],
     changes,
     spared: findSpared(graph, base?.graph, changes),
     backfills: filled.map(({ model, gaps }) => ({
@@ -82,6 +87,7 @@ export function buildPlan(facts: PlanFacts): { summary: Omit<PlanSummary, 'lint'
     hazards: findHazards({ graph, deployed: base?.graph, changes, work, isLeftOut }),
     warnings: [
       ...facts.warnings,
+      ...(restated ? restatementWarnings(restated, situation) : []),
       ...gapWarnings(
         work.filter(({ model }) => isInScope(model)),
         isProd,
@@ -92,6 +98,33 @@ export function buildPlan(facts: PlanFacts): { summary: Omit<PlanSummary, 'lint'
   };
   const refresh = facts.fillsAll || !isProd ? undefined : [...changed, ...repairs].map(({ name }) => name);
   return { summary, target: { deployment, basedOn: current?.id ?? null, outlook, ...scope, refresh } };
+}
+
+function forecastWithLookback(
+  situation: Situation,
+  writes: (model: Model) => boolean,
+  served: Graph | undefined,
+): Forecast[] {
+  const work = forecast(situation, writes, served);
+  const refills = lookbackRefills(work, situation);
+  if (refills.size === 0) return work;
+  const { ledgers } = imagineUpset(
+    situation.graph,
+    situation.ledgers,
+    { refills },
+    situation.outlook.environment === PROD,
+  );
+  return forecast({ ...situation, ledgers }, writes, served);
+}
+
+function restatementWarnings({ stale, stops }: Spread, { graph, ledgers, outlook }: Situation): string[] {
+  const isKept = (model: Model) =>
+    outlook.environment !== PROD && stale.has(model.version.relation) && ledgerOf(ledgers, model).guardian !== null;
+  const kept = graph.models.filter(isKept).map(({ name }) => name);
+  return [
+    stops.size > 0 ? `The restatement stops at ${listSome([...stops])}, because of disable_restatement.` : [],
+    kept.length > 0 ? `prod serves the same table of ${listSome(kept)}, so only a restatement of prod changes it.` : [],
+  ].flat();
 }
 
 function findRepairs({ deployment, current, relations, views }: PlanFacts): Model[] {

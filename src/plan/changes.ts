@@ -153,6 +153,8 @@ function metadataTraits({ definition, version }: Model): Record<string, unknown>
     start: version.start,
     end: schedule.end,
     'batch size': 'batchSize' in kind ? kind.batchSize : undefined,
+    lookback: 'lookback' in kind ? kind.lookback : undefined,
+    disable_restatement: 'disablesRestatement' in kind ? kind.disablesRestatement : undefined,
     file: definition.file,
   };
 }

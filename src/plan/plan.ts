@@ -66,6 +66,8 @@ export interface PlanSummary {
   /** The environment that the changes are counted from: the target itself, once it exists. */
   readonly comparedWith: string | null;
   readonly executionTime: string;
+  /** The models and sources that are restated. The backfills show how far that reaches. */
+  readonly restates: readonly string[];
   readonly changes: readonly Change[];
   /** The tables below a change that are kept. */
   readonly spared: readonly string[];

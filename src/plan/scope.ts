@@ -1,6 +1,7 @@
 import { PROD, type Deployment } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
 import { isPartitioned, isView, type Model } from '../model/model.ts';
+import type { Restatement } from './staleness.ts';
 import { ledgerOf, type Situation } from './work.ts';
 
 /** How far a plan goes, beyond its window of time. A run has none of these. */
@@ -13,6 +14,8 @@ export interface Scope {
   readonly isEmptyBackfill?: boolean;
   /** A new table must cover all that the old one did, as it always must in prod. */
   readonly hasNoGaps?: boolean;
+  /** Recorded at the switch, which is after any approval, and then filled as a run. */
+  readonly restatement?: Restatement;
   /** For each model that is rebuilt under the same row hash, prod's table, whose history must not come out empty. */
   readonly histories?: Readonly<Record<string, string>>;
 }

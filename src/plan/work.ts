@@ -46,6 +46,10 @@ export function ledgerOf(ledgers: Ledgers, model: Model): Ledger {
   return ledgers.get(model.version.relation) ?? EMPTY_LEDGER;
 }
 
+export function staleModels({ graph, ledgers }: Situation): Model[] {
+  return graph.models.filter((model) => ledgerOf(ledgers, model).entries.some(({ isStale }) => isStale));
+}
+
 /** `due` is the span that the job wants filled. */
 export function workFor(model: Model, due: Span, mayWrite: boolean, situation: Situation): Work {
   const { ledgers, outlook } = situation;

@@ -30,13 +30,13 @@ const TimeRange = keyed({
     return name === undefined ? undefined : { name, format: format && header.textOf(format) };
   }, "a column, or (column, 'format')"),
   batch_size: header.positiveNumber.optional(),
-  lookback: header.wholeNumber.refine((count) => count === 0, 'only 0 is supported. Remove it.').optional(),
+  lookback: header.wholeNumber.pipe(z.number().max(100_000, 'expected at most 100000')).optional(),
   forward_only: onlyFalse('A change rebuilds the history of the model.'),
   auto_restatement_cron: unsupported('Remove it.'),
   auto_restatement_intervals: unsupported('Remove it.'),
   batch_concurrency: harmless,
   partition_by_time_column: harmless,
-  disable_restatement: harmless,
+  disable_restatement: header.flag.optional(),
   on_destructive_change: harmless,
   on_additive_change: harmless,
 });
@@ -101,7 +101,16 @@ export async function readKind(
     case 'INCREMENTAL_BY_TIME_RANGE': {
       const kind = read(TimeRange, call.body);
       const timeFormat = kind?.time_column.format ?? config.time_column_format;
-      return kind && { name, timeColumn: kind.time_column.name, timeFormat, batchSize: kind.batch_size };
+      return (
+        kind && {
+          name,
+          timeColumn: kind.time_column.name,
+          timeFormat,
+          batchSize: kind.batch_size,
+          lookback: kind.lookback,
+          disablesRestatement: kind.disable_restatement,
+        }
+      );
     }
     case 'SEED': {
       const kind = read(Seed, call.body);

@@ -94,11 +94,8 @@ export async function registerRelations(tx: Transaction, models: readonly Model[
   );
 }
 
-export function readTableOutlines(tx: Transaction, { isServedToo }: { isServedToo: boolean }): Promise<TableOutline[]> {
-  return tx.rows(
-    'SELECT id AS relation, model, unit, feeders FROM tidemark.relations WHERE NOT is_view AND ($1 OR guardian IS NULL)',
-    [isServedToo],
-  );
+export function readTableOutlines(tx: Transaction): Promise<TableOutline[]> {
+  return tx.rows('SELECT id AS relation, model, unit, feeders FROM tidemark.relations WHERE NOT is_view');
 }
 
 export async function setGuardians(tx: Transaction, guardians: ReadonlyMap<string, string | null>): Promise<void> {

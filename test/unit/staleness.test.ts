@@ -18,7 +18,7 @@ test('staleness widens to whole intervals, runs on where a reader looks back, an
   ];
   const seed = [{ start: at('03-05T10:00'), end: at('03-05T11:00') }];
   const day = [{ start: at('03-05T00:00'), end: at('03-06T00:00') }];
-  expect(Object.fromEntries(spreadStaleness(tables, new Map([['hours', seed]])))).toEqual({
+  expect(Object.fromEntries(spreadStaleness(tables, { refills: new Map([['hours', seed]]) }).stale)).toEqual({
     hours: seed,
     days: day,
     'days in another version': day,
@@ -31,6 +31,8 @@ test('staleness widens to whole intervals, runs on where a reader looks back, an
 
 test('versions that read each other in a circle come to rest', () => {
   const tables = [table('a', 'day', { b: true }), table('b', 'month', { a: true })];
-  const stale = spreadStaleness(tables, new Map([['a', [{ start: at('03-05T00:00'), end: at('03-06T00:00') }]]]));
+  const { stale } = spreadStaleness(tables, {
+    refills: new Map([['a', [{ start: at('03-05T00:00'), end: at('03-06T00:00') }]]]),
+  });
   expect(stale.get('a')).toEqual([{ start: at('03-01T00:00'), end: at('04-01T00:00') }]);
 });

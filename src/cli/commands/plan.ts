@@ -1,25 +1,16 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { TidemarkError } from '../../errors.ts';
-import type { Category, Change, Plan, PlanOptions, Tidemark } from '../../index.ts';
-import { addTimeOptions, collect, isInteractive, withClient, type Output } from '../context.ts';
-import { attend } from '../follow.ts';
-import { planAsMarkdown } from '../plan-markdown.ts';
-import { describePlan } from '../plan-view.ts';
-import { askCategory, askDates, askToApply } from '../questions.ts';
-import { printable } from '../text.ts';
+import type { Category, Change, PlanOptions, TimeOptions } from '../../index.ts';
+import { addTimeOptions, collect, isInteractive, withClient } from '../context.ts';
+import { askCategory } from '../questions.ts';
+import { addReviewOptions, reviewAndApply, type ReviewFlags } from '../review.ts';
 
-interface PlanFlags extends Omit<PlanOptions, 'noGaps'> {
+interface PlanFlags extends Omit<PlanOptions, 'noGaps'>, ReviewFlags {
   readonly selectModel?: string[];
   readonly backfillModel?: string[];
   readonly allowDestructiveModel?: string[];
   readonly gaps: boolean;
-  readonly explain?: boolean;
-  readonly format: 'text' | 'markdown';
-  readonly autoApply?: boolean;
-  readonly requireApproval?: boolean;
-  readonly detach?: boolean;
+  readonly restateModel?: string[];
   readonly prompts: boolean;
-  readonly diff: boolean;
 }
 
 function collectCategory(value: string, earlier: Record<string, Category> = {}): Record<string, Category> {
@@ -28,7 +19,7 @@ function collectCategory(value: string, earlier: Record<string, Category> = {}):
   return { ...earlier, [model]: category.toLowerCase() === 'breaking' ? 'breaking' : 'non_breaking' };
 }
 
-export function addPlanCommand(program: Command): void {
+export function addPlanCommands(program: Command): void {
   const command = program
     .command('plan')
     .description('show what would change in an environment, and apply it')
@@ -37,6 +28,11 @@ export function addPlanCommand(program: Command): void {
     .option('--create-from <env>', 'the environment that a new one is compared with (default: prod)')
     .option('--include-unmodified', 'outside prod, make views for unchanged models too')
     .option('--select-model <selector>', 'take only these models from the files; the rest stay as deployed', collect)
+    .option(
+      '-r, --restate-model <selector>',
+      'compute these models or sources again from --start to --end, with all below them',
+      collect,
+    )
     .option('--backfill-model <selector>', 'fill only these models and their ancestors', collect)
     .option('--skip-backfill', 'fill nothing; the views still switch')
     .addOption(new Option('--dry-run', "SQLMesh's other name for --skip-backfill").implies({ skipBackfill: true }))
@@ -47,28 +43,34 @@ export function addPlanCommand(program: Command): void {
     .option('--no-auto-categorization', 'ask for the category of every change')
     .option('--allow-destructive-model <selector>', 'let the history of these models come out empty', collect)
     .option('--skip-linter', 'do not lint the edited models')
-    .option('--explain', 'only show the plan: write nothing, and use no Temporal')
-    .addOption(
-      new Option('--format <format>', 'markdown suits a pull-request comment')
-        .choices(['text', 'markdown'])
-        .default('text'),
-    )
-    .option('--auto-apply', 'apply without asking')
-    .option('--require-approval', 'wait for approval between the build and the promotion')
-    .option('--detach', 'print the id and return, while the work goes on')
+    .option('--no-prompts', 'ask nothing but whether to apply');
+  addReviewOptions(command).action((environment: string | undefined, flags: PlanFlags) =>
+    withClient(command, async (tidemark, output) => {
+      const mayAsk = flags.prompts && isInteractive();
+      const options = optionsOf(flags, mayAsk);
+      const plan = await tidemark.plan(environment, options);
+      const replan = (dates: TimeOptions) => tidemark.plan(environment, { ...options, ...dates });
+      await reviewAndApply({ tidemark, output, flags, replan: mayAsk ? replan : undefined }, plan);
+    }),
+  );
+
+  const revert = program
+    .command('revert')
+    .description('go back to an earlier deployment of an environment')
+    .argument('[env]', 'the environment (default: prod)')
+    .option('--to <plan>', 'the plan to go back to (default: the one before the latest change)')
+    .option('--execution-time <time>', 'act as if it were this time')
     .option('--no-prompts', 'ask nothing but whether to apply')
-    .option('--no-diff', 'leave out the SQL diffs')
-    .action((environment: string | undefined, flags: PlanFlags) =>
-      withClient(command, async (tidemark, output) => {
-        const plan = await review(tidemark, environment, flags, output);
-        if (!plan) return;
-        const handle = await tidemark.apply(plan, {
-          requireApproval: flags.requireApproval,
-          allowNoWorker: flags.detach,
-        });
-        await attend(handle, flags, output, plan);
-      }),
-    );
+    .option('--allow-destructive-model <selector>', 'let the history of these models come out empty', collect);
+  addReviewOptions(revert).action((environment: string | undefined, flags: PlanFlags & { to?: string }) =>
+    withClient(revert, async (tidemark, output) => {
+      const { to, executionTime, allowDestructiveModel: allowDestructiveModels } = flags;
+      await reviewAndApply(
+        { tidemark, output, flags },
+        await tidemark.revert(environment, { to, executionTime, allowDestructiveModels }),
+      );
+    }),
+  );
 }
 
 function optionsOf(flags: PlanFlags, mayAsk: boolean): PlanOptions {
@@ -84,54 +86,8 @@ function optionsOf(flags: PlanFlags, mayAsk: boolean): PlanOptions {
     selectModels: flags.selectModel,
     backfillModels: flags.backfillModel,
     allowDestructiveModels: flags.allowDestructiveModel,
+    restateModels: flags.restateModel,
     noGaps: !flags.gaps,
     askCategory: mayAsk ? askOnce : undefined,
   };
-}
-
-/** Shows the plan, and gives it if it is to be applied. */
-async function review(
-  tidemark: Tidemark,
-  environment: string | undefined,
-  flags: PlanFlags,
-  output: Output,
-): Promise<Plan | undefined> {
-  const { autoApply, showDiff } = tidemark.planDefaults;
-  const mayAsk = flags.prompts && isInteractive();
-  const options = optionsOf(flags, mayAsk);
-  const isAutomatic = flags.autoApply ?? autoApply;
-  let plan = await tidemark.plan(environment, options);
-  const text = () => (flags.format === 'markdown' ? planAsMarkdown : describePlan)(plan, flags.diff && showDiff);
-
-  for (;;) {
-    // A comment for a pull request is wanted by itself, unless applying is asked for too.
-    if (flags.explain || plan.isEmpty || (flags.format === 'markdown' && !flags.autoApply)) {
-      output.result(plan, text);
-      return undefined;
-    }
-    output.say(`${text()}\n`);
-    if (isAutomatic) return plan;
-    const answer = isInteractive()
-      ? await askToApply(mayAsk && plan.backfills.some(({ isWhole }) => !isWhole))
-      : refuseToAsk();
-    if (answer === 'apply') return plan;
-    if (answer === 'stop') {
-      output.result({ ...plan, applied: false }, () => '');
-      return undefined;
-    }
-    const dates = await askDates();
-    plan = await tidemark.plan(environment, { ...options, ...dates }).catch((error: unknown) => {
-      if (!(error instanceof TidemarkError)) throw error;
-      console.error(printable(error.message));
-      return plan;
-    });
-  }
-}
-
-function refuseToAsk(): 'stop' {
-  console.error(
-    'Nothing was applied, since there is no terminal to ask on. Add --auto-apply to apply, or --explain only to look.',
-  );
-  process.exitCode = 1;
-  return 'stop';
 }

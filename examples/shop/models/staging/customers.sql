@@ -5,5 +5,5 @@ MODEL (
   grain customer_id
 );
 
-SELECT id AS customer_id, upper(country) AS country_code, signed_up_at::date AS signed_up_on
+SELECT id AS customer_id, upper(country) AS country_code, (signed_up_at AT TIME ZONE 'UTC')::date AS signed_up_on
 FROM raw.customers
