@@ -1,6 +1,7 @@
 export type { Info } from './api/info.ts';
 export type { ExternalModelsResult, GapOptions, ModelGaps, QueryResult } from './api/inspect.ts';
 export { JobFailed, type JobHandle, type WaitOptions } from './api/job-handle.ts';
+export type { LineageEdge, LineageGraph, LineageNode, LineageOptions } from './api/lineage.ts';
 export type { LintOptions, LintResult } from './api/lint.ts';
 export type { TimeOptions } from './api/outlook.ts';
 export type { PlanOptions, RevertOptions } from './api/planner.ts';

@@ -18,6 +18,7 @@ import {
   type QueryResult,
 } from './inspect.ts';
 import { JobHandle } from './job-handle.ts';
+import { traceLineage, type LineageGraph, type LineageOptions } from './lineage.ts';
 import { lintProject, type LintOptions, type LintResult } from './lint.ts';
 import type { TimeOptions } from './outlook.ts';
 import { draftPlan, type Draft, type PlanOptions, type RevertOptions } from './planner.ts';
@@ -128,6 +129,11 @@ export class Tidemark {
   /** A model's SQL from the project's files, with its macros filled in. Default: for its latest interval. */
   render(model: string, options: TimeOptions = {}): Promise<string> {
     return renderModel(this.#session, model, options);
+  }
+
+  /** What a model, source or column comes from and what comes from it, by the project's files. It writes nothing. */
+  lineage(target: string, options: LineageOptions = {}): Promise<LineageGraph> {
+    return traceLineage(this.#session, target, options);
   }
 
   /** Looks for mistakes in the project's models. It writes nothing and needs no Temporal. */

@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { messageOf, ProjectError, TidemarkError } from '../errors.ts';
 import { packageVersion } from '../package.ts';
 import { addJobCommands } from './commands/jobs.ts';
+import { addLineageCommand } from './commands/lineage.ts';
 import { addLintCommand } from './commands/lint.ts';
 import { addPlanCommands } from './commands/plan.ts';
 import { addProjectCommands } from './commands/project.ts';
@@ -26,6 +27,7 @@ addPlanCommands(program);
 addRunCommand(program);
 addJobCommands(program);
 addProjectCommands(program);
+addLineageCommand(program);
 addLintCommand(program);
 addServiceCommands(program);
 
