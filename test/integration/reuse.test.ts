@@ -279,7 +279,11 @@ test('a changed function rebuilds what calls it, also through other functions, a
 
 test("a function that the project's own statement creates leaves the second plan empty", async () => {
   const box = await sandbox();
-  const query = 'CREATE OR REPLACE FUNCTION raw.one() RETURNS int LANGUAGE sql RETURN 1; SELECT raw.one()';
+  const query = `CREATE OR REPLACE FUNCTION raw.one() RETURNS int LANGUAGE sql RETURN 1;
+    DO $$ BEGIN CREATE OR REPLACE FUNCTION raw.two() RETURNS int LANGUAGE sql RETURN 2; END $$;
+    DROP OPERATOR IF EXISTS +# (int, int);
+    CREATE OPERATOR +# (function = int4pl, leftarg = int, rightarg = int);
+    SELECT raw.one() +# 1 AS two`;
   box.model('m.one', FULL, query);
   await box.deploy();
   expect((await box.plan()).isEmpty).toBe(true);

@@ -15,7 +15,7 @@ export function namesInText(text: string): Path[] {
   // Double quotes may enclose a name, or in another language a string of SQL.
   const names = [text, text.replaceAll('"', ' ')].flatMap((variant) => variant.match(DOTTED_NAME) ?? []);
   return [
-    ...Array.from(new Set(names), (name) => (name.match(EACH_PART) ?? []).map(foldIdentifier).slice(-2)),
+    ...Array.from(new Set(names), pathOf),
     ...Array.from(new Set(text.match(OPERATOR)), (operator) => [operator]),
   ];
 }
@@ -45,11 +45,12 @@ export function callsIn(tree: Node): { written: Path[]; possible: Path[] } {
   };
 }
 
-const MAY_CREATE = /\bcreate\b[^]*\b(?:function|procedure|aggregate)\b/i;
+const MAY_CREATE = /\bcreate\b[^]*\b(?:function|procedure|aggregate|operator)\b/i;
 const CREATION = new RegExp(
   String.raw`\bcreate\s+(?:or\s+replace\s+)?(?:function|procedure|aggregate)\s+(${IDENTIFIER_PATTERN}(?:\s*\.\s*${IDENTIFIER_PATTERN})*)`,
   'gi',
 );
+const OPERATOR_CREATION = /\bcreate\s+operator\s+(?:[\w"]+\s*\.)?([-+*/<>=~!@#%^&|`? ]+)\(/gi;
 
 /** The routines that a statement creates, also from inside a DO block. */
 export function routinesCreatedBy(statement: Fragment): Path[] {
@@ -59,7 +60,12 @@ export function routinesCreatedBy(statement: Fragment): Path[] {
   const code = tokens
     .map((token) => (token.type !== 'string' ? token.text : isBlock ? stringValue(token) : "''"))
     .join(' ');
-  return Array.from(code.matchAll(CREATION), ([, name = '']) =>
-    (name.match(EACH_PART) ?? []).map(foldIdentifier).slice(-2),
-  );
+  return [
+    ...Array.from(code.matchAll(CREATION), ([, name = '']) => pathOf(name)),
+    ...Array.from(code.matchAll(OPERATOR_CREATION), ([, symbols = '']) => [symbols.replaceAll(' ', '')]),
+  ];
+}
+
+function pathOf(dottedName: string): Path {
+  return (dottedName.match(EACH_PART) ?? []).map(foldIdentifier).slice(-2);
 }
