@@ -77,7 +77,8 @@ export function randomQuery(genes, path, tables, depth) {
   const eitherSide = (name) => (pick(`${name}.side`, [true, false]) ? `l.${column(name)}` : `r.${column(name, r())}`);
   const three = (side, relation) =>
     `SELECT ${['x', 'y', 'z'].map((name) => `${column(`${side}.${name}`, relation)} AS ${name}`).join(', ')} FROM ${relation.sql} s`;
-  const onlyX = (inner) => select(numbered('x'), (name) => `x + ${number(name)}`, `FROM (${inner}) u`);
+  // Without `+ 0`, PostgreSQL 15 may take rolled-up rows to be sorted already.
+  const onlyX = (inner) => select(numbered('x + 0'), (name) => `x + ${number(name)}`, `FROM (${inner}) u`);
   const aggregate = (name) => `${pick(`${name}.f`, ['sum', 'min', 'count'])}(l.${column(name)})::int % 5`;
   const joinType = () => pick('join', ['JOIN', 'LEFT JOIN']);
 
@@ -132,15 +133,15 @@ export function randomQuery(genes, path, tables, depth) {
       onlyX(
         `SELECT ${column('x')} AS k, sum(${column('y')})::int AS x FROM ${l.sql} l GROUP BY ${pick('by', ['1', 'k', 'ROLLUP (k)', 'CUBE (1, l.a)'])}`,
       ),
-    // Without `+ 0`, PostgreSQL 15 may take the rolled-up rows to be sorted already.
     () =>
       onlyX(
-        `SELECT ${pick('which', ['p', 'q'])} + 0 AS x FROM (SELECT a AS p, a AS q FROM ${l.sql} l) s GROUP BY ROLLUP (p, q)`,
+        `SELECT ${pick('which', ['p', 'q'])} AS x FROM (SELECT a AS p, a AS q FROM ${l.sql} l) s GROUP BY ROLLUP (p, q)`,
       ),
     () =>
       onlyX(
-        `SELECT 1 AS x, ${pick('extra', ['2', 'count(*)', 'generate_series(1, 2)', 'count(*) OVER ()', '(SELECT max(l.a))', '(SELECT max(1))'])} AS y FROM ${l.sql} l`,
+        `SELECT 1 AS x, ${pick('extra', ['2', 'count(*)', 'generate_series(1, 2)', 'count(*) OVER ()'])} AS y FROM ${l.sql} l`,
       ),
+    () => onlyX(`SELECT 1 AS x, (SELECT max(${pick('of', ['l.a', '1'])})) AS y FROM ${l.sql} l`),
     () => onlyX(`SELECT a AS x, generate_series(2, ${column('x')}) AS y FROM ${l.sql} l WHERE id < 9`),
     () => onlyX(three('l', l).replace('SELECT', 'SELECT DISTINCT')),
     () => onlyX(`${three('l', l)} ${pick('op', ['UNION', 'UNION ALL', 'EXCEPT', 'INTERSECT ALL'])} ${three('r', r())}`),
