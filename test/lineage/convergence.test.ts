@@ -1,10 +1,10 @@
 import { builtBy, sandbox } from '../support/sandbox.ts';
-import { baseRows, Genes, pickWith, randomFrom, randomQuery } from './random-query.ts';
+import { baseRows, Genes, randomFrom, randomQuery } from './random-query.ts';
 
 const SEED = process.env.TEST_SEED ?? 'tidemark';
-const GRAPHS = 2;
-const MODELS = 50;
-const ROUNDS = 6;
+const GRAPHS = 3;
+const MODELS = 60;
+const ROUNDS = 5;
 
 /** Two roots, then models that each read earlier ones. */
 function projectOf(genes, rootSalts) {
@@ -25,7 +25,7 @@ test.each(Array.from({ length: GRAPHS }, (_, i) => `${SEED}/${i}`))(
   async (seed) => {
     const box = await sandbox({ sql: 'SET jit = off; CREATE SCHEMA fresh' });
     const random = randomFrom(seed);
-    const roots = { 'm.n0': { a: 1, b: 2, c: 3, id: 0 }, 'm.n1': { b: 4, a: 5, id: 0 } };
+    const roots = { 'm.n0': { a: 1, b: 2, c: 3, id: 0 }, 'm.n1': { b: 4, a: 5, d: 6, id: 0 } };
     const rowsOf = async (name) => (await box.sql(`SELECT row_to_json(t) FROM ${name} t`)).flat().sort();
     let [genes, spared] = [new Genes(seed), 0];
 
@@ -44,9 +44,9 @@ test.each(Array.from({ length: GRAPHS }, (_, i) => `${SEED}/${i}`))(
       }
 
       genes = genes.edited(random, 8);
-      const root = pickWith(random, Object.keys(roots));
-      const { id, ...salts } = roots[root];
-      roots[root] = { ...salts, [pickWith(random, ['a', 'b', 'c', 'd'])]: random(), id };
+      // Each column in turn gets new values, or is added.
+      for (const [root, { id, ...salts }] of Object.entries(roots))
+        roots[root] = { ...salts, ['abcd'[round % 4]]: random(), id };
     }
     expect(spared).toBeGreaterThan(ROUNDS * 2);
   },

@@ -143,6 +143,7 @@ export function randomQuery(genes, path, tables, depth) {
       ),
     () => onlyX(`SELECT 1 AS x, (SELECT max(${pick('of', ['l.a', '1'])})) AS y FROM ${l.sql} l`),
     () => onlyX(`SELECT a AS x, generate_series(2, ${column('x')}) AS y FROM ${l.sql} l WHERE id < 9`),
+    () => onlyX(`SELECT id AS x FROM ${l.sql} l ORDER BY ${column('x')}, id LIMIT 4`),
     () => onlyX(three('l', l).replace('SELECT', 'SELECT DISTINCT')),
     () => onlyX(`${three('l', l)} ${pick('op', ['UNION', 'UNION ALL', 'EXCEPT', 'INTERSECT ALL'])} ${three('r', r())}`),
     () =>
