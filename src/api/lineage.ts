@@ -5,7 +5,7 @@ import type { Graph } from '../model/graph.ts';
 import type { Model } from '../model/model.ts';
 import { displayName, splitName } from '../sql/names.ts';
 import { listSome, suggest } from '../words.ts';
-import { compileProject } from './planner.ts';
+import { compileProject } from './compile-project.ts';
 import type { Session } from './session.ts';
 
 /** With neither direction asked for, both are followed. */
