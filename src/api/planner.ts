@@ -96,7 +96,11 @@ export async function draftPlan(
     const views = await findViewChanges(tx, current, deployment);
     // Only to be stopped now, before any work, by whatever would stop the promotion.
     await planSwitches(tx, views, deployment);
-    const models = [...graph.models, ...(current?.graph.models ?? [])];
+    const models = [
+      ...graph.models,
+      ...(current?.graph.models ?? []),
+      ...(base === current ? [] : (base?.graph.models ?? [])),
+    ];
     const { summary, target } = buildPlan({
       ...{ deployment, current, base, changes, relations, views, outlook, scope },
       ledgers: state.id === undefined ? new Map() : await readLedgers(tx, models, relations),

@@ -3,13 +3,13 @@ import { PROD } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
 import type { Model } from '../model/model.ts';
 import { forecast, intervalsIn, mayWrite, neededForSwitch, type Forecast, type Stage } from '../plan/forecast.ts';
-import { lookbackRefills } from '../plan/lookback.ts';
+import { refillsBefore } from '../plan/refills.ts';
 import { findPairings } from '../plan/reuse.ts';
 import { scopeTest, servedGraph } from '../plan/scope.ts';
 import { stepsOf } from '../plan/steps.ts';
-import { hasWork, staleModels, type Situation } from '../plan/work.ts';
+import { hasWork, ledgerOf, staleModels, type Situation } from '../plan/work.ts';
 import { readDeploymentId } from '../state/environments.ts';
-import { readLedgers } from '../state/ledgers.ts';
+import { noteFailure, readLedgers } from '../state/ledgers.ts';
 import { announceSteps } from '../state/progress.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { findViewChanges } from '../warehouse/view-switch.ts';
@@ -43,11 +43,16 @@ export async function prepareAgenda(
       return { situation, work: workInStage(job, stage, situation, served).filter(({ model }) => !blocked.has(model)) };
     };
     const first = await survey();
-    const refills = job.isEmptyBackfill ? undefined : lookbackRefills(first.work, first.situation);
+    const refills = job.isEmptyBackfill ? undefined : refillsBefore(first.work, first.situation);
     const isForProd = job.outlook.environment === PROD && stage !== 'build';
     const { situation, work } = (await recordUpset(tx, { refills }, first.situation, isForProd))
       ? await survey()
       : first;
+    await noteFailure(
+      tx,
+      work.map(({ model }) => model).filter((model) => ledgerOf(situation.ledgers, model).failedAs),
+      null,
+    );
     await announceSteps(tx, job.id, new Map(work.map((item) => [item.model.name, countBatchWork(item)])));
     return {
       deploymentId: deployment.id,

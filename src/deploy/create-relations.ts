@@ -13,7 +13,6 @@ import {
   hasStatements,
   physical,
   querySql,
-  RESET_SESSION,
   sessionSettings,
   userStatements,
 } from '../warehouse/relations.ts';
@@ -94,7 +93,7 @@ async function createTogether(
       'its query no longer yields the columns that were planned, because a source has changed. Run `tidemark plan` to rebuild it.',
     );
   }
-  if (views.some(({ definition }) => hasStatements(definition))) await tx.run(...RESET_SESSION);
+  if (views.some(({ definition }) => hasStatements(definition))) await tx.run(...tx.sessionReset);
 }
 
 function creationOf(model: Model, execution: number): Statement[] {

@@ -1,9 +1,14 @@
+import type { Graph } from '../model/graph.ts';
 import { isView } from '../model/model.ts';
+import { ChecksFailed } from '../quality/run-checks.ts';
+import { noteFailure } from '../state/ledgers.ts';
 import { hasCode, isTransient, LOCK_NOT_AVAILABLE, NotYet, SERIALIZATION_FAILURE } from '../warehouse/errors.ts';
 import { tidyTable } from '../warehouse/upkeep.ts';
-import { runBatch, SourceRewritten } from './batch.ts';
+import { runBatch, type BatchResult } from './batch.ts';
 import type { SliceResult, Task } from './contract.ts';
 import { recordFailure } from './failures.ts';
+import { findCompanions, runJointBatch } from './joint-batch.ts';
+import { SourceRewritten } from './pieces.ts';
 import type { Workplace } from './store.ts';
 
 /** Long enough that Temporal's cost vanishes, short enough that other models get a turn at the worker's slots. */
@@ -11,7 +16,7 @@ const SLICE_MILLIS = 10_000;
 
 /** Commits batch after batch of one model, until it is done or its time is up. */
 export async function fillSlice(workplace: Workplace, task: Task, isRetry: boolean): Promise<SliceResult> {
-  const { database, store, job, signal } = workplace;
+  const { database, store, signal } = workplace;
   const { graph } = await store.deployments.get(task.deploymentId);
   const model = graph.get(task.model);
   const deadline = Date.now() + SLICE_MILLIS;
@@ -21,9 +26,7 @@ export async function fillSlice(workplace: Workplace, task: Task, isRetry: boole
   for (;;) {
     signal.throwIfAborted();
     try {
-      const { next, written } = await database.transaction((tx) => runBatch(tx, job, graph, task), {
-        isRepeatable: true,
-      });
+      const { next, written } = await commitBatch(workplace, graph, task);
       total.inserted += written?.inserted ?? 0;
       total.deleted += written?.deleted ?? 0;
       if (next.state === 'more' && Date.now() < deadline) continue;
@@ -34,8 +37,21 @@ export async function fillSlice(workplace: Workplace, task: Task, isRetry: boole
       if (isStaleSnapshot && Date.now() < deadline) continue;
       if (hasCode(error, LOCK_NOT_AVAILABLE))
         throw new NotYet(`Waiting for another transaction that is using ${model.name}.`);
-      if (!isTransient(error) && !signal.aborted) await recordFailure(workplace, model.name, error);
+      if (isTransient(error) || signal.aborted) throw error;
+      await recordFailure(workplace, model.name, error);
+      await database.transaction((tx) => noteFailure(tx, [model], graph.writerId(model)));
       throw error;
     }
+  }
+}
+
+async function commitBatch({ database, job }: Workplace, graph: Graph, task: Task): Promise<BatchResult> {
+  try {
+    return await database.transaction((tx) => runBatch({ tx, job }, graph, task), { isRepeatable: true });
+  } catch (error) {
+    const dues =
+      error instanceof ChecksFailed && (await database.read((tx) => findCompanions({ tx, job }, graph, task, error)));
+    if (!dues) throw error;
+    return database.transaction((tx) => runJointBatch({ tx, job }, graph, task, dues), { isRepeatable: true });
   }
 }

@@ -44,7 +44,8 @@ async function dropUnusedViews(tx: Transaction, endingJob: string, tried: string
         sql`SAVEPOINT dropping`,
         sql`SET LOCAL lock_timeout = '50ms'`,
         sql`DROP VIEW IF EXISTS ${physical(id)}`,
-        sql`DELETE FROM tidemark.relations WHERE id = ${literal(id)}`,
+        // The next plan must know that it failed.
+        sql`DELETE FROM tidemark.relations WHERE id = ${literal(id)} AND failed_as IS NULL`,
       );
     } catch (failure) {
       if (!hasCode(failure, LOCK_NOT_AVAILABLE, DEPENDENT_OBJECTS_EXIST)) throw failure;

@@ -3,13 +3,13 @@ import { PROD, type Deployment } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
 import { isPartitioned, isView, type Model } from '../model/model.ts';
 import { toIso } from '../time/instant.ts';
-import { subtract, type Span } from '../time/span.ts';
+import { merge, subtract, type Span } from '../time/span.ts';
 import { listSome } from '../words.ts';
 import { servedToday } from './demand.ts';
-import { forecast, intervalsIn, type Forecast } from './forecast.ts';
+import { forecast, intervalsIn, isGuarded, type Forecast } from './forecast.ts';
 import { findHazards } from './hazards.ts';
 import { coverage, type Ledgers, type Outlook } from './ledger.ts';
-import { lookbackRefills } from './lookback.ts';
+import { refillsBefore } from './refills.ts';
 import type { Change, IsoSpan, PlanSummary, PlanTarget } from './plan.ts';
 import type { ViewChange } from './publication.ts';
 import { isAssumed, scopeTest, servedGraph, type Scope } from './scope.ts';
@@ -50,17 +50,13 @@ export function buildPlan(facts: PlanFacts): { summary: Omit<PlanSummary, 'lint'
 
   const affected = graph.withAncestors([...changed, ...repairs, ...staleModels(situation)]);
   const isInScope = scopeTest(scope, situation);
-  const isServed = (model: Model) => ledgerOf(ledgers, model).guardian !== null;
+  const isServed = (model: Model) => isGuarded(model, ledgers);
   const writes = (model: Model) =>
     isInScope(model) && (!isServed(model) || (isProd && (facts.fillsAll || affected.has(model))));
   const isLeftOut = (model: Model) => !isServed(model) && (!isInScope(model) || isAssumed(model, scope, situation));
   const served = servedGraph(current, scope);
-  const work = forecastWithLookback(situation, writes, served);
-  refuseLostRows(
-    work.filter(({ model }) => isLeftOut(model)),
-    situation,
-    served,
-  );
+  const work = forecastWithRefills(situation, writes, served);
+  refuseLostRows(work, isLeftOut, situation, served);
 
   const filled = work.filter(({ model, gaps }) => gaps.length > 0 && !isView(model));
   const audited = work.filter(
@@ -84,7 +80,7 @@ export function buildPlan(facts: PlanFacts): { summary: Omit<PlanSummary, 'lint'
     audits: audited.map(({ model }) => model.name),
     repairs: repairs.map(({ name }) => name),
     views: views.map(({ name }) => name),
-    hazards: findHazards({ graph, deployed: base?.graph, changes, work, isLeftOut }),
+    hazards: findHazards({ graph, deployed: base?.graph, changes, work, ledgers, isLeftOut }),
     warnings: [
       ...facts.warnings,
       ...(restated ? restatementWarnings(restated, situation) : []),
@@ -100,13 +96,13 @@ export function buildPlan(facts: PlanFacts): { summary: Omit<PlanSummary, 'lint'
   return { summary, target: { deployment, basedOn: current?.id ?? null, outlook, ...scope, refresh } };
 }
 
-function forecastWithLookback(
+function forecastWithRefills(
   situation: Situation,
   writes: (model: Model) => boolean,
   served: Graph | undefined,
 ): Forecast[] {
   const work = forecast(situation, writes, served);
-  const refills = lookbackRefills(work, situation);
+  const refills = refillsBefore(work, situation);
   if (refills.size === 0) return work;
   const { ledgers } = imagineUpset(
     situation.graph,
@@ -152,17 +148,29 @@ function findSpared(graph: Graph, deployed: Graph | undefined, changes: readonly
 }
 
 /** No flag makes prod publish a table that was not built, or one with less history than readers have. */
-function refuseLostRows(leftOut: readonly Forecast[], situation: Situation, served: Graph | undefined): void {
+function refuseLostRows(
+  work: readonly Forecast[],
+  isLeftOut: (model: Model) => boolean,
+  situation: Situation,
+  served: Graph | undefined,
+): void {
   const { ledgers, outlook } = situation;
-  const lacking = leftOut.filter(({ model, gaps, waiting }) => {
-    const covered = coverage(ledgerOf(ledgers, model), outlook);
-    const isUnbuilt = outlook.environment === PROD && covered.length === 0 && waiting.length > 0 && gaps.length === 0;
-    return isUnbuilt || subtract(servedToday(model, served, situation), covered).length > 0;
+  const lacking = work.filter(({ model, gaps, waiting }) => {
+    const covered = merge([...coverage(ledgerOf(ledgers, model), outlook), ...(isLeftOut(model) ? [] : gaps)]);
+    const isUnbuilt =
+      outlook.environment === PROD && isLeftOut(model) && covered.length + gaps.length === 0 && waiting.length > 0;
+    return (
+      isUnbuilt ||
+      ((isPartitioned(model) || isLeftOut(model)) &&
+        subtract(servedToday(model, served, situation), covered).length > 0)
+    );
   });
   if (lacking.length === 0) return;
-  const names = listSome(lacking.map(({ model }) => model.name));
+  const remedy = lacking.some(({ model }) => isLeftOut(model))
+    ? 'let the plan backfill them, or use another environment without --no-gaps'
+    : "a parent cannot be filled that far yet, as when its intervals are longer than its reader's. Change their crons together";
   throw new TidemarkError(
-    `${outlook.environment} would publish ${names} without rows that readers need; let the plan backfill them, or use another environment without --no-gaps.`,
+    `${outlook.environment} would publish ${listSome(lacking.map(({ model }) => model.name))} without rows that readers need; ${remedy}.`,
   );
 }
 

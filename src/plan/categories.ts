@@ -13,6 +13,8 @@ export function originOf(
   deployed: Graph | undefined,
   target: Graph,
 ): keyof AutoCategorizations | undefined {
+  if (deployed?.find(model)?.version.fingerprint.data === target.find(model)?.version.fingerprint.data)
+    return undefined;
   if (change === 'direct') return target.get(model).definition.kind.name === 'SEED' ? 'seed' : 'sql';
   const surroundingsIn = (graph: Graph | undefined) => JSON.stringify(graph?.find(model)?.version.surroundings);
   return change === 'indirect' && surroundingsIn(deployed) !== surroundingsIn(target) ? 'external' : undefined;

@@ -3,7 +3,7 @@ import { givenCategory } from '../model/categorization.ts';
 import { areSameColumns, isSameColumn, type Column, type Definition } from '../model/definition.ts';
 import { dataTraits } from '../model/fingerprint.ts';
 import type { Graph } from '../model/graph.ts';
-import type { Model, Version } from '../model/model.ts';
+import { isPartitioned, type Model, type Version } from '../model/model.ts';
 import { displayName } from '../sql/names.ts';
 import { listSome } from '../words.ts';
 import type { Change, ColumnChange } from './plan.ts';
@@ -33,6 +33,10 @@ function changeOf(after: Model, deployed: Graph | undefined, target: Graph): Cha
   const diff = diffOf(before.definition, after.definition);
   const metadata = differences(metadataTraits(before), metadataTraits(after));
   const [old, next] = [before.version.fingerprint, after.version.fingerprint];
+  if (old.data === next.data && isPartitioned(after) && before.version.relation !== after.version.relation) {
+    const reasons = [...metadata, 'it covers other dates than before, in a table of its own'];
+    return { model, change: 'direct', category: 'non_breaking', reasons, ...NO_DETAIL, diff };
+  }
   if (old.data === next.data) {
     if (metadata.length === 0 && before.version.definitionId === after.version.definitionId) return undefined;
     const rewritten = old.own === next.own ? [] : ['rewritten to the same effect'];

@@ -1,9 +1,10 @@
 import { PROD } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
-import { isPartitioned, isView, type Model } from '../model/model.ts';
+import { isPartitioned, isView, usesExecutionTime, type Model } from '../model/model.ts';
 import { FOREVER, type Span } from '../time/span.ts';
 import { countIntervals } from '../time/unit.ts';
 import { demands } from './demand.ts';
+import type { Ledgers } from './ledger.ts';
 import { afterBatch, ledgerOf, workFor, type Situation, type Work } from './work.ts';
 
 /**
@@ -13,10 +14,18 @@ import { afterBatch, ledgerOf, workFor, type Situation, type Work } from './work
  */
 export type Stage = 'build' | 'catch_up' | 'run';
 
+/** A view that prod serves and has never checked has no rows and no record to protect. */
+export function isGuarded(model: Model, ledgers: Ledgers): boolean {
+  const { guardian, entries } = ledgerOf(ledgers, model);
+  return guardian !== null && !(isView(model) && entries.length === 0 && !usesExecutionTime(model));
+}
+
 /** Only prod's deployed definition of a model writes a table that prod serves. */
 export function mayWrite(model: Model, stage: Stage, { graph, ledgers, outlook }: Situation): boolean {
-  const { guardian } = ledgerOf(ledgers, model);
-  return guardian === null || (stage !== 'build' && outlook.environment === PROD && guardian === graph.writerId(model));
+  if (!isGuarded(model, ledgers)) return true;
+  return (
+    stage !== 'build' && outlook.environment === PROD && ledgerOf(ledgers, model).guardian === graph.writerId(model)
+  );
 }
 
 /** The models that must be up to date before a plan's views switch. */
@@ -43,10 +52,8 @@ export function forecast(situation: Situation, writes: (model: Model) => boolean
   return Array.from(demands(situation, served), ([model, due]) => {
     const isWritten = writes(model);
     const work = workFor(model, due, isWritten, imagined);
-    for (const gap of work.gaps) {
-      const entries = afterBatch(model, gap, work.taint, imagined, FOREVER);
-      ledgers.set(model.version.relation, { ...ledgerOf(ledgers, model), entries });
-    }
+    for (const gap of work.gaps)
+      ledgers.set(model.version.relation, afterBatch(model, gap, work.taint, imagined, FOREVER));
     return { ...work, model, due, writes: isWritten };
   });
 }

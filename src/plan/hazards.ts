@@ -1,21 +1,28 @@
 import { givenCategory, isVouchedFor } from '../model/categorization.ts';
 import type { Graph } from '../model/graph.ts';
 import { isPartitioned, isView, type Model } from '../model/model.ts';
+import { describeSpan } from '../time/instant.ts';
+import { finalEnd } from '../time/schedule.ts';
+import { merge, subtract, type Span } from '../time/span.ts';
+import { floor } from '../time/unit.ts';
 import { listSome } from '../words.ts';
 import type { Forecast } from './forecast.ts';
+import type { Ledgers } from './ledger.ts';
 import type { Change, Hazard } from './plan.ts';
+import { ledgerOf } from './work.ts';
 
 export interface HazardFacts {
   readonly graph: Graph;
   readonly deployed?: Graph;
   readonly changes: readonly Change[];
   readonly work: readonly Forecast[];
+  readonly ledgers: Ledgers;
   /** Whether the plan's flags keep a model from being computed. */
   readonly isLeftOut: (model: Model) => boolean;
 }
 
 /** What a reviewer should weigh before approving. */
-export function findHazards({ graph, deployed, changes, work, isLeftOut }: HazardFacts): Hazard[] {
+export function findHazards({ graph, deployed, changes, work, ledgers, isLeftOut }: HazardFacts): Hazard[] {
   const hazards: Hazard[] = [];
   const readsSource = viewsOverSources(graph);
   const filled = new Set(work.filter(({ gaps }) => gaps.length > 0).map(({ model }) => model));
@@ -39,6 +46,12 @@ export function findHazards({ graph, deployed, changes, work, isLeftOut }: Hazar
     if (isRebuilt && isPartitioned(model) && readsSources && filled.has(model)) {
       add('recomputes-history', `The history of ${name} is computed again from its sources as they are today.`);
     }
+    const dropped = isRebuilt ? historyDropped(model, deployed?.find(name), ledgers) : [];
+    if (dropped.length > 0)
+      add(
+        'drops-history',
+        `${name} will no longer have ${listSome(dropped.map(describeSpan), 3)}, which is outside its whole intervals from start to end.`,
+      );
     if (givenCategory(version) && isVouchedFor(version)) {
       add(
         'manual-category',
@@ -64,6 +77,19 @@ export function findHazards({ graph, deployed, changes, work, isLeftOut }: Hazar
     });
   }
   return hazards;
+}
+
+/** What the old table has, and the new one never will or will only once a longer interval has ended. */
+function historyDropped(model: Model, before: Model | undefined, ledgers: Ledgers): Span[] {
+  if (!before || !isPartitioned(before) || !isPartitioned(model)) return [];
+  const { schedule } = model.definition;
+  const had = merge(ledgerOf(ledgers, before).entries);
+  return subtract(
+    had,
+    merge([
+      { start: model.version.start, end: Math.min(finalEnd(schedule), floor(had.at(-1)?.end ?? 0, schedule.unit)) },
+    ]),
+  );
 }
 
 /** The views that show a source's rows the moment they change. */

@@ -7,6 +7,8 @@ export interface Entry extends Span {
   readonly checks: readonly string[];
   /** The table of each feeder that the rows came from, or have been found to agree with. */
   readonly inputs?: Readonly<Record<string, string>>;
+  /** For a model that is not filled by interval: the revision of each table beneath it, by relation. */
+  readonly seen?: Readonly<Record<string, number>>;
   /** The rows are still served, but a parent has changed under them. */
   readonly isStale?: true;
   /** This environment marked it done without computing it, or computed it from intervals so marked. */
@@ -22,12 +24,16 @@ export interface Ledger {
   readonly entries: readonly Entry[];
   /** While prod serves the table, the id of the only writer that may fill it. */
   readonly guardian: string | null;
+  /** Counts the batches that changed its rows. */
+  readonly revision: number;
+  /** The id of the writer whose batch failed, if the last one did. */
+  readonly failedAs: string | null;
 }
 
 /** By relation. */
 export type Ledgers = ReadonlyMap<string, Ledger>;
 
-export const EMPTY_LEDGER: Ledger = { entries: [], guardian: null };
+export const EMPTY_LEDGER: Ledger = { entries: [], guardian: null, revision: 0, failedAs: null };
 
 /** How a plan or run sees time. It is fixed when the job is made, so that every retry agrees. */
 export interface Outlook {
@@ -48,7 +54,7 @@ export function isTrusted(entry: Entry, { start, isAhead, environment }: Outlook
   return earlyIn === undefined || (isAhead && (environment !== PROD || earlyIn === PROD));
 }
 
-export function coverage({ entries }: Ledger, outlook: Outlook): Span[] {
+export function coverage({ entries }: Pick<Ledger, 'entries'>, outlook: Outlook): Span[] {
   return merge(entries.filter((entry) => isTrusted(entry, outlook)));
 }
 

@@ -38,6 +38,7 @@ export interface Hazard {
     | 'drops-column'
     | 'retypes-column'
     | 'recomputes-history'
+    | 'drops-history'
     | 'manual-category'
     | 'ungated-view'
     | 'unchecked-query'

@@ -80,8 +80,8 @@ function oldCoverage({ oldRelation }: Pairing, { ledgers }: Situation): Span[] {
 /** What both tables have, and has not been compared yet. */
 export function spansToCompare(pairing: Pairing, comparisons: Comparisons, situation: Situation): Span[] {
   const { ledgers, outlook } = situation;
-  const { entries, guardian } = ledgerOf(ledgers, pairing.parent);
-  const computed = coverage({ guardian, entries: entries.filter(({ assumedIn }) => assumedIn === undefined) }, outlook);
+  const { entries } = ledgerOf(ledgers, pairing.parent);
+  const computed = coverage({ entries: entries.filter(({ assumedIn }) => assumedIn === undefined) }, outlook);
   return subtract(intersect(oldCoverage(pairing, situation), computed), comparisons[pairing.key]?.compared ?? []);
 }
 

@@ -38,7 +38,7 @@ export function outlineOf(model: Model, graph: Graph): TableOutline {
 
 const ALWAYS = [{ start: DAWN, end: FOREVER }];
 
-function widen(spans: readonly Span[], unit: Unit, lookback = 0): Span[] {
+export function widen(spans: readonly Span[], unit: Unit, lookback = 0): Span[] {
   return merge(
     spans.map(({ start, end }) => ({
       start: start === DAWN ? DAWN : advance(start, unit, -lookback),

@@ -1,7 +1,7 @@
 import { required } from '../errors.ts';
 import { categorize, withCategorization, type Categorization, type Category } from '../model/categorization.ts';
 import { statementsOf, type Column, type Definition } from '../model/definition.ts';
-import { fingerprint, type Fingerprint } from '../model/fingerprint.ts';
+import { fingerprint } from '../model/fingerprint.ts';
 import { Graph } from '../model/graph.ts';
 import { hashOf } from '../model/hash.ts';
 import type { Model, Shape, Surroundings } from '../model/model.ts';
@@ -9,9 +9,8 @@ import { callsIn, routinesCreatedBy, type Path } from '../sql/lineage/calls.ts';
 import { Routines, type Routine } from '../sql/lineage/routines.ts';
 import { displayName } from '../sql/names.ts';
 import { parseStatement } from '../sql/parse.ts';
-import { parseInstant } from '../time/instant.ts';
-import { defaultStart } from '../time/schedule.ts';
-import { floor } from '../time/unit.ts';
+import { finalEnd } from '../time/schedule.ts';
+import { extentsRead, startOf, startsOfReaders, withExtents } from './extent.ts';
 
 /** A model of the project on its way to a version. */
 export interface Candidate {
@@ -92,6 +91,10 @@ export function buildGraph(
 ): Graph {
   const models = new Map<string, Model>();
   const get = (name: string) => required(models.get(name), `model ${name}`);
+  const readersStarts = startsOfReaders(
+    candidates.map(({ definition }) => definition),
+    base ?? prod,
+  );
   for (const { definitionId, definition, surroundings, unchanged } of candidates) {
     const { name } = definition;
     if (unchanged) {
@@ -102,7 +105,7 @@ export function buildGraph(
     const parents = definition.parents.map(get);
     const analysed = fingerprint({ definition, shape, surroundings, parents }, routines);
     const before = base?.find(name);
-    const start = startOf(definition, parents, before ?? prod?.find(name), executionTime);
+    const start = startOf(definition, parents, before ?? prod?.find(name), readersStarts.get(name), executionTime);
     const hashes = withExtents(analysed.fingerprint, extentsRead(definition, start, parents));
     const category = categories.get(name);
     const isSameData = before?.version.fingerprint.data === hashes.data;
@@ -111,14 +114,6 @@ export function buildGraph(
         ? categorize(category, hashes, shape.columns, before.version)
         : ((isSameData ? undefined : remembered.find(({ data }) => data === hashes.data)) ??
           before?.version.categorization);
-    // A table outlives a change of its parents' relations; a view is bound to them.
-    const key =
-      definition.kind.name === 'VIEW'
-        ? hashOf(
-            hashes.data,
-            parents.map(({ version }) => version.relation),
-          )
-        : hashes.data;
     const version = {
       definitionId,
       ...shape,
@@ -126,7 +121,7 @@ export function buildGraph(
       ...analysed,
       ...withCategorization(hashes, categorization),
       start,
-      relation: relationName(definition, key),
+      relation: relationOf(definition, hashes.data, start, parents, prod?.find(name)),
       inputs: Object.fromEntries(definition.dependencies.map((parent) => [parent, get(parent).version.relation])),
     };
     models.set(name, { name, definition, version });
@@ -134,22 +129,29 @@ export function buildGraph(
   return new Graph([...models.values()]);
 }
 
-/**
- * A time-range model keeps its table when its start or end moves, but its readers' rows then change. Only a reader of
- * nothing but its own batch, which begins no earlier than the parent, is untouched by the start.
- */
-function extentsRead({ boundByStart }: Definition, start: number, parents: readonly Model[]): unknown[] {
-  return parents.flatMap(({ name, definition: { kind, schedule }, version }) => {
-    if (kind.name !== 'INCREMENTAL_BY_TIME_RANGE') return [];
-    const isInside = version.start <= start && boundByStart[name]?.includes(kind.timeColumn);
-    return isInside && schedule.end === undefined ? [] : [[name, isInside ? null : version.start, schedule.end]];
-  });
-}
-
-function withExtents(hashes: Fingerprint, extents: readonly unknown[]): Fingerprint {
-  if (extents.length === 0) return hashes;
-  const mix = (hash: string) => hashOf(hash, extents);
-  return { own: hashes.own, rows: mix(hashes.rows), columns: hashes.columns.map(mix), data: mix(hashes.data) };
+/** A table outlives a change of its parents' relations; a view is bound to them. */
+function relationOf(
+  definition: Definition,
+  data: string,
+  start: number,
+  parents: readonly Model[],
+  served: Model | undefined,
+): string {
+  const { kind, schedule } = definition;
+  if (kind.name === 'VIEW')
+    return relationName(
+      definition,
+      hashOf(
+        data,
+        parents.map(({ version }) => version.relation),
+      ),
+    );
+  if (served?.version.fingerprint.data !== data) return relationName(definition, data);
+  // More time than prod's definition has would be a write to prod's table before the promotion.
+  const isWider = start < served.version.start || finalEnd(schedule) > finalEnd(served.definition.schedule);
+  return kind.name === 'INCREMENTAL_BY_TIME_RANGE' && isWider
+    ? relationName(definition, hashOf(data, start, schedule.end))
+    : served.version.relation;
 }
 
 /** The first letters are only a help to people who browse the schema. */
@@ -159,21 +161,4 @@ function relationName({ table }: Definition, key: string): string {
     .replace(/[^a-z0-9]+/g, '_')
     .replace(/^\d/, '_')
     .slice(0, 20)}_${key.slice(0, 16)}`;
-}
-
-function startOf(
-  { schedule }: Definition,
-  parents: readonly Model[],
-  before: Model | undefined,
-  executionTime: number,
-): number {
-  const written = schedule.start === undefined ? undefined : parseInstant(schedule.start, executionTime);
-  if (!written && parents.length > 0)
-    return floor(Math.min(...parents.map(({ version }) => version.start)), schedule.unit);
-  // A start that follows the clock would quietly drop history at every rebuild, so it is resolved only once.
-  const isPinned = before && before.definition.schedule.start === schedule.start;
-  return floor(
-    isPinned ? before.version.start : (written?.time ?? defaultStart(schedule, executionTime)),
-    schedule.unit,
-  );
 }

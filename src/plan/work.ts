@@ -54,7 +54,8 @@ export function staleModels({ graph, ledgers }: Situation): Model[] {
 export function workFor(model: Model, due: Span, mayWrite: boolean, situation: Situation): Work {
   const { ledgers, outlook } = situation;
   const ledger = ledgerOf(ledgers, model);
-  const covered = coverage(ledger, outlook);
+  const isOutdated = hasFallenBehind(model, situation);
+  const covered = isOutdated && !isView(model) ? [] : coverage(ledger, outlook);
   const missing = isPartitioned(model) ? subtract(merge([due]), covered) : wholeGap(model, due.end, covered);
   const { ready, taint } = mayWrite && missing.length > 0 ? readiness(model, situation) : { ready: [], taint: {} };
 
@@ -70,10 +71,40 @@ export function workFor(model: Model, due: Span, mayWrite: boolean, situation: S
   return {
     gaps,
     waiting: subtract(missing, gaps),
-    unchecked: isReplacedWhole ? [] : ledger.entries.filter(lacksChecks),
+    unchecked: isReplacedWhole
+      ? []
+      : ledger.entries
+          .map((entry) => (isOutdated && isView(model) ? { ...entry, checks: [] } : entry))
+          .filter(lacksChecks),
     unfit: isAdopting ? subtract(subtract(merge(ledger.entries), covered), gaps) : [],
     taint,
   };
+}
+
+const tablesBeneath = (model: Model, graph: Graph) => graph.feeders(model).filter((feeder) => !isView(feeder));
+
+export function revisionsSeen(model: Model, { graph, ledgers }: Situation): Entry['seen'] {
+  return Object.fromEntries(
+    tablesBeneath(model, graph).map((table) => [table.version.relation, ledgerOf(ledgers, table).revision]),
+  );
+}
+
+/**
+ * A view's checks lapse when a table beneath it is written, unless prod ran them in that batch. A FULL table follows
+ * its cron once prod serves it, but until then it follows the tables that are still being built for it.
+ */
+function hasFallenBehind(model: Model, { graph, ledgers }: Situation): boolean {
+  const { entries, guardian } = ledgerOf(ledgers, model);
+  const seen = entries[0]?.seen;
+  if (!seen || (guardian !== null && !isView(model))) return false;
+  const hasMoved = (table: Model) => {
+    const ledger = ledgerOf(ledgers, table);
+    return (
+      (isView(model) || ledger.guardian === null) &&
+      (seen[table.version.relation] ?? ledger.revision) !== ledger.revision
+    );
+  };
+  return tablesBeneath(model, graph).some(hasMoved) && guardian !== graph.writerId(model);
 }
 
 /** A model that is replaced whole has at most one gap, and has it even if its window holds no interval. */
@@ -140,27 +171,29 @@ export function readsOnlyTheBatch(reader: Model, feeder: Model, graph: Graph): b
 }
 
 /** A model's ledger once a batch has been written. `now` is the database's clock. */
-export function afterBatch(
-  model: Model,
-  batch: Span,
-  taint: Taint,
-  { graph, ledgers, outlook }: Situation,
-  now: number,
-): Entry[] {
-  const tables = graph.feeders(model).filter((feeder) => !isView(feeder));
-  const inputs = Object.fromEntries(tables.map(({ name, version }) => [name, version.relation]));
+export function afterBatch(model: Model, batch: Span, taint: Taint, situation: Situation, now: number): Ledger {
+  const { graph, ledgers, outlook } = situation;
+  const { entries, guardian, revision } = ledgerOf(ledgers, model);
+  const withEntries = (next: Entry[]) => ({ entries: next, guardian, revision: revision + 1, failedAs: null });
+  const inputs = Object.fromEntries(tablesBeneath(model, graph).map(({ name, version }) => [name, version.relation]));
   const traits = { checks: checkIds(model), inputs, ...taint };
   const early = { ...traits, earlyIn: outlook.environment };
-  if (model.definition.kind.name === 'SEED') return [{ start: DAWN, end: FOREVER, ...traits }];
-  if (!isPartitioned(model))
-    return [{ start: DAWN, end: batch.end, ...(batch.end > now && outlook.isAhead ? early : traits) }];
-
+  if (model.definition.kind.name === 'SEED') return withEntries([{ start: DAWN, end: FOREVER, ...traits }]);
+  if (!isPartitioned(model)) {
+    const seen = revisionsSeen(model, situation);
+    return withEntries([
+      { start: DAWN, end: batch.end, seen, ...(batch.end > now && outlook.isAhead ? early : traits) },
+    ]);
+  }
   const present = outlook.isAhead ? floor(now, model.definition.schedule.unit) : FOREVER;
-  return record(
-    ledgerOf(ledgers, model).entries,
-    [
-      { start: batch.start, end: Math.min(batch.end, present), ...traits },
-      ...(batch.end > present ? [{ start: Math.max(batch.start, present), end: batch.end, ...early }] : []),
-    ].filter(({ start, end }) => start < end),
+  const parts = [
+    { start: batch.start, end: Math.min(batch.end, present), ...traits },
+    { start: Math.max(batch.start, present), end: batch.end, ...early },
+  ];
+  return withEntries(
+    record(
+      entries,
+      parts.filter(({ start, end }) => start < end),
+    ),
   );
 }

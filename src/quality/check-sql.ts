@@ -1,5 +1,5 @@
 import type { Place } from '../errors.ts';
-import type { Check, Test } from '../model/definition.ts';
+import type { Check, Column, Test } from '../model/definition.ts';
 import { render, type Bindings } from '../sql/template.ts';
 import { identifier, join, sql, type Sql } from '../sql/text.ts';
 
@@ -11,8 +11,8 @@ export interface CheckScope {
   /** Selects the batch. Without it, the whole table. */
   readonly filter?: Sql;
   readonly bindings: Bindings;
-  /** The batch is so small a part of the table that looking up its keys beats a scan. */
-  readonly isSliver?: boolean;
+  /** The table's columns, if the batch is so small a part of it that looking up its keys beats a scan. */
+  readonly sliverOf?: readonly Column[];
 }
 
 export type ScanTest = Extract<Test, { type: 'rows' | 'count' }>;
@@ -51,19 +51,33 @@ export function findings(test: Test, scope: CheckScope): Sql {
   }
 }
 
+/** A b-tree refuses long values, so a text key is indexed by its hash. */
+export function indexedKey(value: Sql, name: string, columns: readonly Column[]): Sql {
+  const type = columns.find((column) => column.name === name)?.type ?? '';
+  return /^(text|character varying(\(\d{4,}\))?)$/.test(type) ? sql`hashtextextended(${value}, 0)` : value;
+}
+
 /** Uniqueness holds for the whole table, and two NULLs count as a repeat. */
 function repeatedKeys(test: Extract<Test, { type: 'unique' }>, scope: CheckScope): Sql {
-  const { table, alias, filter, bindings, isSliver } = scope;
+  const { table, alias, filter, bindings, sliverOf } = scope;
   const keys = test.keys.map((key) => render(key, bindings));
   const from = sql`FROM ${table} AS ${identifier(alias)} WHERE ${render(test.where, bindings)}`;
   const repeated = (among: Sql) =>
     sql`SELECT ${join(keys)}, count(*) AS copies ${from} AND ${among} GROUP BY ${join(keys.map((_, i) => sql`${i + 1}`))} HAVING count(*) > 1`;
-  if (!isSliver || !filter || !test.columns) return repeated(sql`TRUE`);
+  if (!sliverOf || !filter || !test.columns) return repeated(sql`TRUE`);
 
   // Each key of the batch is looked up in the index, which the planner cannot turn into a scan of the table.
   const columns = test.columns.map((column) => identifier(column));
   const isSameKey = join(
-    columns.map((column) => sql`${identifier(alias)}.${column} = tidemark_batch.${column}`),
+    test.columns.flatMap((name) => {
+      const [ours, theirs] = [identifier(alias, name), identifier('tidemark_batch', name)];
+      return [
+        ...new Set([
+          sql`${ours} = ${theirs}`,
+          sql`${indexedKey(ours, name, sliverOf)} = ${indexedKey(theirs, name, sliverOf)}`,
+        ]),
+      ];
+    }),
     ' AND ',
   );
   const hasNull = sql`(${join(

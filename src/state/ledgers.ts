@@ -19,11 +19,11 @@ export async function readLedgersOf(
   existing?: ReadonlySet<string>,
 ): Promise<Map<string, Ledger>> {
   const rows = await tx.rows<Ledger & { id: string }>(
-    'SELECT id, guardian, entries FROM tidemark.relations WHERE id = ANY($1)',
+    `SELECT id, guardian, entries, revision, failed_as AS "failedAs" FROM tidemark.relations WHERE id = ANY($1)`,
     [relations],
   );
   return new Map(
-    rows.map(({ id, guardian, entries }) => [id, { guardian, entries: existing?.has(id) === false ? [] : entries }]),
+    rows.map(({ id, ...ledger }) => [id, existing?.has(id) === false ? { ...ledger, entries: [] } : ledger]),
   );
 }
 
@@ -61,19 +61,36 @@ export async function beginBatch(
     sql`SET LOCAL lock_timeout = '3s'`,
     lockStatement(relationsOf(locked)),
     sql`SET LOCAL lock_timeout = 0`,
-    sql`SELECT id, guardian, entries FROM tidemark.relations WHERE ${among(relationsOf([...locked, ...read]))}`,
+    sql`SELECT id, guardian, entries, revision, failed_as FROM tidemark.relations WHERE ${among(relationsOf([...locked, ...read]))}`,
     sql`SELECT ${verbatim(NOW_MILLIS)}, CASE WHEN finished_at IS NOT NULL THEN 'finished' WHEN is_paused THEN 'paused' ELSE 'open' END, deployment FROM tidemark.jobs LEFT JOIN tidemark.environments ON name = environment WHERE id = ${literal(jobId)}`,
   );
   const [now, jobState, deploymentId = null] = results[4]?.rows[0] ?? [];
   const ledgers = results[3]?.rows.map(
-    ([id, guardian = null, entries]) =>
-      [id ?? '', { guardian, entries: JSON.parse(entries ?? '[]') as Entry[] }] as const,
+    ([id, guardian = null, entries, revision, failedAs = null]) =>
+      [
+        id ?? '',
+        { guardian, entries: JSON.parse(entries ?? '[]') as Entry[], revision: Number(revision), failedAs },
+      ] as const,
   );
   return { ledgers: new Map(ledgers), now: Number(now), jobState: jobState as BatchStart['jobState'], deploymentId };
 }
 
 export function saveEntries(relation: string, entries: readonly Entry[]): Sql {
   return sql`UPDATE tidemark.relations SET entries = ${literal(JSON.stringify(entries))} WHERE ${among([relation])}`;
+}
+
+/** After a batch that succeeded. */
+export function saveLedger(relation: string, { entries, revision }: Ledger): Sql {
+  return sql`UPDATE tidemark.relations SET entries = ${literal(JSON.stringify(entries))}, revision = ${revision}, failed_as = NULL WHERE ${among([relation])}`;
+}
+
+/** Notes which writer failed on a relation that prod does not serve, or with null, forgets it. */
+export async function noteFailure(tx: Transaction, models: readonly Model[], writerId: string | null): Promise<void> {
+  if (models.length === 0) return;
+  await tx.rows('UPDATE tidemark.relations SET failed_as = $2 WHERE id = ANY($1) AND guardian IS NULL', [
+    relationsOf(models),
+    writerId,
+  ]);
 }
 
 /** Makes a batch that began before this one's commit fail its lock, and so start again on a newer snapshot. */

@@ -20,6 +20,8 @@ export const MIGRATIONS: readonly string[] = [
     feeders json NOT NULL,
     created_at timestamptz NOT NULL DEFAULT now(),
     guardian text,
+    revision int NOT NULL DEFAULT 0,
+    failed_as text,
     entries jsonb NOT NULL DEFAULT '[]'
   ) WITH (fillfactor = 50);
 

@@ -120,7 +120,7 @@ export class Database {
     const client = await this.connections.take();
     let isBroken = false;
     try {
-      return await work(new Transaction(client));
+      return await work(new Transaction(client, this.preamble));
     } catch (error) {
       await client.query('ROLLBACK').catch(() => (isBroken = true));
       throw error;

@@ -65,6 +65,3 @@ export function sessionSettings({ settings, file, line, lines }: Definition): St
 export function hasStatements({ preStatements, postStatements, settings }: Definition): boolean {
   return preStatements.length + postStatements.length + settings.length > 0;
 }
-
-/** Ends a transaction that ran the user's statements, so that what they set does not reach the next one. */
-export const RESET_SESSION: readonly Sql[] = [sql`DISCARD TEMP`, sql`RESET ALL`, sql`RESET ROLE`];

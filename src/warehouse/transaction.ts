@@ -3,7 +3,7 @@ import { pipeline } from 'node:stream/promises';
 import pg, { type PoolClient, type QueryArrayResult, type QueryResult } from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
 import { messageOf, required, type Place } from '../errors.ts';
-import { join, type Sql } from '../sql/text.ts';
+import { join, sql, type Sql } from '../sql/text.ts';
 import { placeOfCodePoint } from '../sql/tokens.ts';
 import { ConnectionError, SqlError } from './errors.ts';
 
@@ -19,7 +19,15 @@ export type TextResult = QueryArrayResult<(string | null)[]>;
 const AS_TEXT = { getTypeParser: () => (value: string) => value } as pg.CustomTypesConfig;
 
 export class Transaction {
-  constructor(private readonly client: PoolClient) {}
+  constructor(
+    private readonly client: PoolClient,
+    private readonly settings: readonly Sql[],
+  ) {}
+
+  /** Follows the user's statements, so that what they set reaches neither ours nor the connection's next user. */
+  get sessionReset(): Sql[] {
+    return [sql`DISCARD TEMP`, sql`RESET ALL`, sql`RESET ROLE`, ...this.settings];
+  }
 
   /** For our own tables and the catalog, whose values the driver may parse. */
   async rows<Row>(text: string, values: readonly unknown[] = []): Promise<Row[]> {
@@ -40,7 +48,7 @@ export class Transaction {
     const statements = parts.map((part) => (typeof part === 'string' ? { sql: part } : part));
     try {
       const text = join(
-        statements.map(({ sql }) => sql),
+        statements.map((statement) => statement.sql),
         ';\n',
       );
       const result: QueryResult | QueryResult[] = await this.client.query({ text, rowMode: 'array', types: AS_TEXT });

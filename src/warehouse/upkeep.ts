@@ -2,7 +2,8 @@ import { placeOfKey } from '../model/definition.ts';
 import type { Graph } from '../model/graph.ts';
 import { hashOf } from '../model/hash.ts';
 import { isView, type Model } from '../model/model.ts';
-import { identifier, join, sql } from '../sql/text.ts';
+import { indexedKey } from '../quality/check-sql.ts';
+import { identifier, join, sql, type Sql } from '../sql/text.ts';
 import type { Database } from './database.ts';
 import { hasCode, LOCK_NOT_AVAILABLE } from './errors.ts';
 import { DATA_SCHEMA, physical } from './relations.ts';
@@ -10,22 +11,28 @@ import type { Statement, Transaction } from './transaction.ts';
 import type { Written } from './writers/writer.ts';
 
 /** By name: the time column, the keys that batches must look up, and what the header asks for. */
-function indexesOf(model: Model): Map<string, readonly string[]> {
-  const { kind, checks, metadata } = model.definition;
+function indexesOf(model: Model): Map<string, Sql> {
+  const { definition, version } = model;
+  const { kind, checks, metadata } = definition;
   if (isView(model)) return new Map();
   const keys = checks.flatMap(({ test }) => (test.type === 'unique' && test.columns ? [test.columns] : []));
   const indexes = [
-    ...(kind.name === 'INCREMENTAL_BY_TIME_RANGE' ? [[kind.timeColumn], ...keys] : []),
-    ...metadata.indexes,
+    ...(kind.name === 'INCREMENTAL_BY_TIME_RANGE'
+      ? [
+          identifier(kind.timeColumn),
+          ...keys.map((names) => join(names.map((name) => indexedKey(identifier(name), name, version.columns)))),
+        ]
+      : []),
+    ...metadata.indexes.map((names) => join(names.map((name) => identifier(name)))),
   ];
-  return new Map(indexes.map((columns) => [`${model.version.relation}_${hashOf(columns).slice(0, 8)}`, columns]));
+  return new Map(indexes.map((columns) => [`${version.relation}_${hashOf(columns).slice(0, 8)}`, columns]));
 }
 
 export function createIndexes(model: Model, existing?: ReadonlySet<string>): Statement[] {
   return Array.from(indexesOf(model))
     .filter(([name]) => !existing?.has(name))
     .map(([name, columns]) => ({
-      sql: sql`CREATE INDEX IF NOT EXISTS ${identifier(name)} ON ${physical(model.version.relation)} (${join(columns.map((column) => identifier(column)))})`,
+      sql: sql`CREATE INDEX IF NOT EXISTS ${identifier(name)} ON ${physical(model.version.relation)} (${columns})`,
       origin: placeOfKey(model.definition, 'indexes'),
     }));
 }

@@ -1,0 +1,82 @@
+import type { Graph } from '../model/graph.ts';
+import { isView, type Model } from '../model/model.ts';
+import { intervalsIn } from '../plan/forecast.ts';
+import { afterBatch, ledgerOf, workFor } from '../plan/work.ts';
+import type { ChecksFailed } from '../quality/run-checks.ts';
+import { saveLedger, touchLedgers } from '../state/ledgers.ts';
+import { logBatch } from '../state/progress.ts';
+import type { Span } from '../time/span.ts';
+import type { Written } from '../warehouse/writers/writer.ts';
+import { readSituation, workInStage } from './agenda.ts';
+import { openBatch, type BatchResult } from './batch.ts';
+import type { Task } from './contract.ts';
+import { checkGates, checkSpan, nextSpan, runsStatements, writeSpan, type Bench } from './pieces.ts';
+
+/** By model, in graph order. */
+export type Dues = ReadonlyMap<Model, Span>;
+
+/**
+ * Good rows can fail a check because of rows that are yet to be written: a view joins a table that is still a day
+ * behind, or a key has moved out of an interval that is stale. This finds what would have to commit with them.
+ */
+export async function findCompanions(
+  { tx, job }: Bench,
+  graph: Graph,
+  task: Task,
+  { failures }: ChecksFailed,
+): Promise<Dues | undefined> {
+  if (!task.writes || isView(graph.get(task.model))) return undefined;
+  const model = graph.get(task.model);
+  const blocking = failures.filter((failure) => failure.blocking);
+  const situation = await readSituation(tx, job, graph);
+  const isUnique = ({ audit }: (typeof failures)[number]) =>
+    model.definition.checks.some(({ label, test }) => label === audit && test.type === 'unique');
+
+  if (blocking.every((failure) => failure.model === model.name)) {
+    const hasStaleRows = ledgerOf(situation.ledgers, model).entries.some(({ isStale }) => isStale);
+    return hasStaleRows && blocking.every(isUnique) ? new Map([[model, task.due]]) : undefined;
+  }
+  const beneath = graph.withAncestors(blocking.map((failure) => graph.get(failure.model)));
+  const others = workInStage(job, task.stage, situation).filter(
+    (item) => item.gaps.length > 0 && beneath.has(item.model) && !isView(item.model),
+  );
+  const dues = new Map([...others.map((item) => [item.model, item.due] as const), [model, task.due]]);
+  return new Map(
+    graph.models.flatMap((member) => (dues.has(member) ? [[member, dues.get(member) ?? task.due] as const] : [])),
+  );
+}
+
+/** Writes all the gaps of several tables, and only then checks them, in one transaction. */
+export async function runJointBatch(bench: Bench, graph: Graph, task: Task, dues: Dues): Promise<BatchResult> {
+  const opening = await openBatch(bench, graph, task, [...dues.keys()]);
+  if ('state' in opening) return { next: opening };
+  const { tx, job } = bench;
+  const ledgers = new Map(opening.situation.ledgers);
+  const situation = { ...opening.situation, ledgers };
+  const pieces: { model: Model; span: Span; written: Written }[] = [];
+
+  for (const [model, due] of dues) {
+    for (let work = workFor(model, due, true, situation); work.gaps[0]; work = workFor(model, due, true, situation)) {
+      const span = await nextSpan(bench, model, work.gaps[0]);
+      pieces.push({
+        model,
+        span,
+        written: await writeSpan(bench, model, span, ledgerOf(ledgers, model).entries.length === 0),
+      });
+      if (runsStatements(model)) await tx.run(...tx.sessionReset);
+      ledgers.set(model.version.relation, afterBatch(model, span, work.taint, situation, opening.now));
+    }
+  }
+  for (const { model, span, written } of pieces) {
+    const warnings = await checkSpan(bench, model, model.definition.checks, span, pieces.length > dues.size);
+    await tx.run(
+      logBatch(job.id, model, { span, intervals: intervalsIn(model, [span]), rows: written.inserted, warnings }),
+    );
+  }
+  await checkGates(bench, opening.gates, task.due);
+  await tx.run(
+    ...touchLedgers(opening.gates),
+    ...Array.from(dues.keys(), (model) => saveLedger(model.version.relation, ledgerOf(ledgers, model))),
+  );
+  return { next: { state: 'more', label: 'checks' }, written: { inserted: Infinity, deleted: 0 } };
+}

@@ -1,0 +1,98 @@
+// The parts that a batch's transaction is made of.
+import type { Check } from '../model/definition.ts';
+import { isPartitioned, isView, type Model } from '../model/model.ts';
+import { ChecksFailed, runChecks, type CheckFailure } from '../quality/run-checks.ts';
+import type { Span } from '../time/span.ts';
+import { firstBatch } from '../time/unit.ts';
+import { affordableBatch } from '../warehouse/batch-size.ts';
+import { NotYet } from '../warehouse/errors.ts';
+import { bindingsOf, hasStatements, physical, sessionSettings, userStatements } from '../warehouse/relations.ts';
+import { REWRITTEN_SINCE_SNAPSHOT } from '../warehouse/snapshots.ts';
+import { timeFilter } from '../warehouse/time-column.ts';
+import type { Statement, Transaction } from '../warehouse/transaction.ts';
+import { createIndexes } from '../warehouse/upkeep.ts';
+import { WRITERS } from '../warehouse/writers/index.ts';
+import type { Batch, Written } from '../warehouse/writers/writer.ts';
+import type { Job } from './store.ts';
+
+export interface Bench {
+  readonly tx: Transaction;
+  readonly job: Job;
+}
+
+export class SourceRewritten extends NotYet {
+  constructor() {
+    super('A source was reloaded while a batch read it, so the batch starts again.');
+  }
+}
+
+function batchOf(model: Model, span: Span, { outlook }: Job): Batch {
+  // A promotion may have to reach what prod reached while the plan waited.
+  const execution =
+    model.definition.kind.name === 'SEED' ? outlook.executionTime : Math.max(outlook.executionTime, span.end);
+  const times = isPartitioned(model)
+    ? { ...span, execution }
+    : { start: model.version.start, end: execution, execution };
+  return { model, span, bindings: bindingsOf(model, times) };
+}
+
+/** As much of a gap as one batch takes. */
+export async function nextSpan({ tx, job }: Bench, model: Model, gap: Span): Promise<Span> {
+  const { kind, schedule } = model.definition;
+  if (kind.name !== 'INCREMENTAL_BY_TIME_RANGE') return gap;
+  if (kind.batchSize !== undefined) return firstBatch(gap, schedule.unit, kind.batchSize);
+  return affordableBatch(tx, gap, (span) => batchOf(model, span, job));
+}
+
+/** A view's statements ran when it was made. */
+export function runsStatements(model: Model): boolean {
+  return hasStatements(model.definition) && !isView(model);
+}
+
+/** Replaces a span's rows, between the model's pre- and post-statements. */
+export async function writeSpan({ tx, job }: Bench, model: Model, span: Span, isFirst: boolean): Promise<Written> {
+  const { definition } = model;
+  const batch = batchOf(model, span, job);
+  // One at a time, so that an error without a position is still placed at its statement.
+  const runEach = async (statements: readonly Statement[]) => {
+    if (runsStatements(model)) for (const statement of statements) await tx.run(statement);
+  };
+  await runEach([...sessionSettings(definition), ...userStatements(definition.preStatements, batch.bindings)]);
+  const written = await WRITERS[definition.kind.name](tx, batch);
+  // An index is built faster over rows than kept up while they arrive.
+  const [rewritten] = await tx.run(REWRITTEN_SINCE_SNAPSHOT, ...(isFirst ? createIndexes(model) : []));
+  if (rewritten?.rowCount) throw new SourceRewritten();
+  await runEach(userStatements(definition.postStatements, batch.bindings));
+  return written;
+}
+
+/** Throws if a blocking check fails, and gives the others that do. */
+export async function checkSpan(
+  { tx, job }: Bench,
+  model: Model,
+  checks: readonly Check[],
+  span: Span,
+  isSliver = false,
+): Promise<CheckFailure[]> {
+  const { definition, version } = model;
+  const failures = await runChecks(tx, model.name, checks, {
+    table: physical(version.relation),
+    alias: definition.table,
+    filter: timeFilter(model, span),
+    bindings: batchOf(model, span, job).bindings,
+    sliverOf: isSliver ? version.columns : undefined,
+  });
+  if (failures.some(({ blocking }) => blocking)) throw new ChecksFailed(failures);
+  return failures;
+}
+
+/** These views will show the new rows the moment they commit. */
+export async function checkGates(bench: Bench, gates: readonly Model[], span: Span): Promise<void> {
+  for (const view of gates)
+    await checkSpan(
+      bench,
+      view,
+      view.definition.checks.filter(({ blocking }) => blocking),
+      span,
+    );
+}
