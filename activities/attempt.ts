@@ -1,7 +1,8 @@
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
 import { discreetly } from '../src/deploy/failures.ts';
 import type { Store, Workplace } from '../src/deploy/store.ts';
-import { messageOf } from '../src/errors.ts';
+import { messageOf, TidemarkError } from '../src/errors.ts';
+import { hashOf } from '../src/model/hash.ts';
 import { setNotice } from '../src/state/jobs.ts';
 import { tagOf, terminateBackends } from '../src/warehouse/backends.ts';
 import type { Database } from '../src/warehouse/database.ts';
@@ -14,15 +15,41 @@ export interface Resources {
 
 const HEARTBEAT_MILLIS = 500;
 
-/**
- * Runs one attempt at a job's task. Temporal does not stop a query, so this heartbeats while SQL runs, ends its own
- * backends when cancelled, and first ends those of earlier attempts, whose worker may be frozen with locks held.
- */
-export async function attempt<T>(
+/** Runs one attempt at a job's task. */
+export function attempt<T>(
   { database, store }: Resources,
   jobId: string,
   task: string,
   work: (workplace: Workplace) => Promise<T>,
+): Promise<T> {
+  return supervise(database, jobId, task, async (tagged, signal) =>
+    work({ database: tagged, store, job: await store.jobs.get(jobId), signal }),
+  );
+}
+
+/** The janitor has no job to keep an error with. Its SQL quotes no rows, so PostgreSQL's own words are passed on. */
+export function janitorAttempt<T>(
+  database: Database,
+  task: string,
+  work: (database: Database) => Promise<T>,
+): Promise<T> {
+  const id = `janitor_${hashOf(Context.current().info.workflowExecution?.runId).slice(0, 10)}`;
+  return supervise(database, id, task, (tagged) =>
+    work(tagged).catch((error: unknown) => {
+      throw error instanceof SqlError && !isTransient(error) ? new TidemarkError(error.message) : error;
+    }),
+  );
+}
+
+/**
+ * Temporal does not stop a query, so this heartbeats while SQL runs, ends its own
+ * backends when cancelled, and first ends those of earlier attempts, whose worker may be frozen with locks held.
+ */
+async function supervise<T>(
+  database: Database,
+  jobId: string,
+  task: string,
+  work: (database: Database, signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   const context = Context.current();
   const { cancellationSignal: signal } = context;
@@ -43,12 +70,7 @@ export async function attempt<T>(
 
   try {
     if (number > 1) await terminateUpTo(number - 1);
-    const result = await work({
-      database: database.tagged(tagOf({ jobId, task, number })),
-      store,
-      job: await store.jobs.get(jobId),
-      signal,
-    });
+    const result = await work(database.tagged(tagOf({ jobId, task, number })), signal);
     if (number > 1) await note(null);
     return result;
   } catch (error) {

@@ -1,16 +1,20 @@
 import { Context } from '@temporalio/activity';
 import { prepareAgenda } from '../src/deploy/agenda.ts';
 import { compareRebuilt } from '../src/deploy/compare.ts';
-import type { AgendaRequest, Ending, Task } from '../src/deploy/contract.ts';
+import type { AgendaRequest, Ending, Task, Tick } from '../src/deploy/contract.ts';
 import { reportingFailure } from '../src/deploy/failures.ts';
 import { fillSlice } from '../src/deploy/fill.ts';
 import { finishJob } from '../src/deploy/finish.ts';
 import { promote } from '../src/deploy/promotion.ts';
 import { repairViews } from '../src/deploy/repair.ts';
+import { followPromotion } from '../src/deploy/scheduling.ts';
 import { Store } from '../src/deploy/store.ts';
+import { openScheduledRun } from '../src/deploy/tick.ts';
 import { updateJob, type JobUpdate } from '../src/state/jobs.ts';
 import type { Database } from '../src/warehouse/database.ts';
 import { attempt, toFailure } from './attempt.ts';
+import { janitorActivities } from './janitor.ts';
+import { workerSchedules } from './schedules.ts';
 
 /** Names are prefixed, so that they can share a worker with anyone's. */
 export function createActivities(database: Database) {
@@ -41,6 +45,7 @@ export function createActivities(database: Database) {
         'repair',
         reportingFailure((workplace) => repairViews(workplace, failed)),
       ),
+    ...janitorActivities(database),
 
     // Local activities: they need no slot, so a pause or a cancellation never queues behind the SQL that it stops.
     tidemarkRecord: (jobId: string, update: JobUpdate) =>
@@ -49,6 +54,12 @@ export function createActivities(database: Database) {
         database.transaction((tx) => updateJob(tx, jobId, update)),
       ),
     tidemarkFinish: (ending: Ending) => briefly(ending.jobId, finishJob(database, ending)),
+    tidemarkOpenRun: (tick: Tick) => briefly(tick.runId, openScheduledRun(database, resources.store, tick)),
+    tidemarkReschedule: (planId: string) =>
+      briefly(
+        planId,
+        followPromotion(database, planId, () => workerSchedules(database)),
+      ),
   };
 }
 

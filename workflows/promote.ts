@@ -1,5 +1,5 @@
-import { ApplicationFailure, continueAsNew } from '@temporalio/workflow';
-import { tidemarkSwitch } from './activities.ts';
+import { ApplicationFailure, CancellationScope, continueAsNew } from '@temporalio/workflow';
+import { tidemarkReschedule, tidemarkSwitch } from './activities.ts';
 import { Control } from './control.ts';
 import { showProgress } from './details.ts';
 import { StageRunner } from './stage.ts';
@@ -34,16 +34,26 @@ export async function tidemarkPromote({ planId, carried }: PromoteInput): Promis
     });
   }
 
+  const reschedule = () =>
+    CancellationScope.nonCancellable(() =>
+      tidemarkReschedule.executeWithOptions({ summary: 'Bring the schedules up to date' }, [planId]),
+    );
+
   return control.run(async () => {
     if (carried && (await fill(carried.stage)) === 'superseded') return 'superseded';
     if (carried?.stage === 'run') return 'promoted';
     for (let idleRounds = 0; idleRounds < MAX_IDLE_ROUNDS;) {
       await control.untilResumed();
       // Usually nothing has come due, so the switch is tried first.
-      const result = await tidemarkSwitch.executeWithOptions({ summary: 'Switch the views in one transaction' }, [
-        planId,
-      ]);
+      const result = await tidemarkSwitch
+        .executeWithOptions({ summary: 'Switch the views in one transaction' }, [planId])
+        .catch(async (error: unknown) => {
+          // A switch that was cancelled may have committed all the same.
+          await reschedule();
+          throw error;
+        });
       if (result.state === 'switched') {
+        await reschedule();
         if (result.hasGapsLeft) await fill('run');
         return 'promoted';
       }

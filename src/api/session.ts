@@ -2,6 +2,7 @@ import { userInfo } from 'node:os';
 import { TidemarkError } from '../errors.ts';
 import { ensureWorker } from '../local/worker.ts';
 import { environmentName } from '../model/environment.ts';
+import type { Retention } from '../model/retention.ts';
 import type { Config, ProjectLocation } from '../project/config.ts';
 import { Site } from '../site.ts';
 import { installState, readWarehouseState, type WarehouseState } from '../state/schema.ts';
@@ -53,6 +54,11 @@ export class Session extends Site {
 
   environment(written: string | undefined): string {
     return written === undefined ? this.config.default_target_environment : environmentName(written);
+  }
+
+  get retention(): Retention {
+    const { environment_ttl, snapshot_ttl, pinned_environments } = this.config;
+    return { environmentTtl: environment_ttl, snapshotTtl: snapshot_ttl, pinned: pinned_environments };
   }
 
   /** Who is acting. It is a claim: Temporal and PostgreSQL do the access control. */

@@ -41,3 +41,8 @@ export async function askDates(): Promise<Pick<TimeOptions, 'start' | 'end'>> {
   const end = await ask('Last day to backfill (empty for the latest): ');
   return { start: start || undefined, end: end || undefined };
 }
+
+/** Anything but a yes is a no, as are Ctrl-C and Ctrl-D. */
+export async function confirm(question: string): Promise<boolean> {
+  return /^y(es)?$/i.test(await ask(`${question} [y/N] `).catch(() => ''));
+}

@@ -36,6 +36,14 @@ export type SwitchResult =
   | { readonly state: 'switched'; readonly hasGapsLeft: boolean }
   | { readonly state: 'behind' | 'paused' | 'superseded' };
 
+export interface Tick {
+  readonly environment: string;
+  /** For the run, if there is to be one. */
+  readonly runId: string;
+  /** By Temporal's clock. */
+  readonly firedAt: number;
+}
+
 export interface Ending {
   readonly jobId: string;
   readonly phase: Phase;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { environmentName, PROD } from '../model/environment.ts';
+import { parseTimeToLive } from '../model/retention.ts';
 import { parseDuration } from '../time/instant.ts';
 import { DAY } from '../time/unit.ts';
 import { LinterConfig } from './linter-config.ts';
@@ -9,6 +10,9 @@ const text = z.union([z.string(), z.number(), z.boolean()], { error: 'expected t
 const count = z.coerce.number({ error: 'expected a number' }).int().positive();
 const flag = z.union([z.boolean(), z.stringbool()], { error: 'expected true or false' });
 const duration = text.transform(reading(parseDuration, "a duration such as '3 days' or '90 seconds'"));
+const timeToLive = text
+  .transform(reading(parseTimeToLive, "a duration such as 'in 1 week' or '36 hours'"))
+  .default(7 * DAY);
 const environment = text.pipe(z.string().trim().min(1)).transform(environmentName);
 const variables = z.record(z.string(), z.json()).default({});
 const onlyFalse = (remedy: string) => flag.refine((value) => !value, `only false is supported. ${remedy}`).optional();
@@ -119,9 +123,11 @@ export const ConfigFile = keyed({
   physical_schema_mapping: unsupported(OPAQUE_NAMES),
   physical_table_naming_convention: harmless,
   virtual_environment_mode: z.literal('full', { error: 'only full is supported: prod is always views' }).optional(),
-  environment_ttl: harmless,
-  snapshot_ttl: harmless,
-  pinned_environments: harmless,
+  environment_ttl: timeToLive,
+  snapshot_ttl: timeToLive,
+  pinned_environments: z
+    .preprocess((value) => (typeof value === 'string' ? value.split(',').filter(Boolean) : value), z.array(environment))
+    .default([]),
   project: harmless,
   linter: LinterConfig,
   format: harmless,

@@ -6,6 +6,7 @@ import { Graph } from '../model/graph.ts';
 import { hashOf } from '../model/hash.ts';
 import type { Version } from '../model/model.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
+import { CONTENT_LOCK, shareTopic } from './schema.ts';
 
 interface DeploymentRow {
   environment: string;
@@ -58,6 +59,7 @@ export async function readCategorizations(tx: Transaction): Promise<Categorizati
 export async function saveDeployment(tx: Transaction, deployment: Deployment): Promise<void> {
   const { id, environment, graph, published, suffixTarget, registerComments } = deployment;
   const versions = new Map(graph.models.map(({ version }) => [hashOf(version), version]));
+  await shareTopic(tx, CONTENT_LOCK);
   await saveBodies(
     tx,
     'definitions',

@@ -1,6 +1,9 @@
+import { PROD } from '../model/environment.ts';
+import { expiryOf, type Lease, type Retention } from '../model/retention.ts';
 import type { Change } from '../plan/plan.ts';
+import { toIso } from '../time/instant.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
-import { isoText } from './jobs.ts';
+import { isoText, millis, readRequest } from './jobs.ts';
 
 export async function readDeploymentId(tx: Transaction, environment: string): Promise<string | null> {
   const [row] = await tx.rows<{ deployment: string }>('SELECT deployment FROM tidemark.environments WHERE name = $1', [
@@ -11,10 +14,68 @@ export async function readDeploymentId(tx: Transaction, environment: string): Pr
 
 export async function moveEnvironment(tx: Transaction, environment: string, planId: string): Promise<void> {
   await tx.rows(
-    'INSERT INTO tidemark.environments VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET deployment = excluded.deployment',
+    `UPDATE tidemark.deployments SET released_at = clock_timestamp()
+     WHERE id = (SELECT deployment FROM tidemark.environments WHERE name = $1)`,
+    [environment],
+  );
+  await tx.rows(
+    `INSERT INTO tidemark.environments VALUES ($1, $2)
+     ON CONFLICT (name) DO UPDATE SET deployment = excluded.deployment, previous = environments.deployment, invalidated_at = NULL`,
     [environment, planId],
   );
   await tx.rows('UPDATE tidemark.jobs SET promoted_at = clock_timestamp(), notice = NULL WHERE id = $1', [planId]);
+  const retention = environment === PROD && (await readRequest(tx, planId))?.retention;
+  if (retention) await saveRetention(tx, retention);
+}
+
+/** For the scheduled janitor, since a worker reads no project. */
+export async function saveRetention(tx: Transaction, retention: Retention): Promise<void> {
+  await tx.rows('UPDATE tidemark.warehouse SET retention = $1', [JSON.stringify(retention)]);
+}
+
+export async function readRetention(tx: Transaction): Promise<Retention | null> {
+  return (await tx.row<{ retention: Retention | null }>('SELECT retention FROM tidemark.warehouse')).retention;
+}
+
+export interface EnvironmentRecord extends Lease {
+  readonly deployment: string;
+  /** The deployment before this one. */
+  readonly previous: string | null;
+  readonly isScheduled: boolean;
+  readonly openJobs: readonly string[];
+}
+
+export const ENVIRONMENT_RECORDS = `
+  SELECT name, deployment, previous, is_scheduled AS "isScheduled", request -> 'retention' AS "plannedWith",
+         ${millis('promoted_at')} AS "promotedAt", ${millis('invalidated_at')} AS "invalidatedAt",
+         ARRAY(SELECT id FROM tidemark.jobs WHERE environment = name AND finished_at IS NULL ORDER BY created_at) AS "openJobs"
+  FROM tidemark.environments JOIN tidemark.jobs ON id = deployment`;
+
+export async function readEnvironment(tx: Transaction, name: string): Promise<EnvironmentRecord | undefined> {
+  return (await tx.rows<EnvironmentRecord>(`${ENVIRONMENT_RECORDS} WHERE name = $1`, [name]))[0];
+}
+
+export function readEnvironments(tx: Transaction): Promise<EnvironmentRecord[]> {
+  return tx.rows(`${ENVIRONMENT_RECORDS} ORDER BY name`);
+}
+
+export async function setScheduled(tx: Transaction, name: string, isScheduled: boolean): Promise<void> {
+  await tx.rows('UPDATE tidemark.environments SET is_scheduled = $2 WHERE name = $1', [name, isScheduled]);
+}
+
+export async function markInvalid(tx: Transaction, name: string): Promise<void> {
+  await tx.rows('UPDATE tidemark.environments SET invalidated_at = coalesce(invalidated_at, now()) WHERE name = $1', [
+    name,
+  ]);
+}
+
+/** Its promotions stay in the history. The time to live of its tables counts from `expiredAt`. */
+export async function deleteEnvironment(tx: Transaction, name: string, expiredAt: number): Promise<void> {
+  await tx.rows(
+    `WITH deleted AS (DELETE FROM tidemark.environments WHERE name = $1 RETURNING deployment)
+     UPDATE tidemark.deployments SET released_at = $2 FROM deleted WHERE id = deployment`,
+    [name, new Date(expiredAt).toISOString()],
+  );
 }
 
 export interface EnvironmentSummary {
@@ -23,10 +84,13 @@ export interface EnvironmentSummary {
   readonly promotedAt: string;
   readonly models: number;
   readonly views: number;
+  /** From then on the janitor deletes it. Null for prod and for one that is pinned. */
+  readonly expiresAt: string | null;
 }
 
-export function listEnvironments(tx: Transaction): Promise<EnvironmentSummary[]> {
-  return tx.rows(
+export async function listEnvironments(tx: Transaction, retention: Retention): Promise<EnvironmentSummary[]> {
+  const expiries = new Map((await readEnvironments(tx)).map((record) => [record.name, expiryOf(record, retention)]));
+  const rows = await tx.rows<Omit<EnvironmentSummary, 'expiresAt'>>(
     `SELECT name, deployment AS "planId", ${isoText('promoted_at')} AS "promotedAt",
             cardinality(versions) AS models, cardinality(published) AS views
      FROM tidemark.environments
@@ -34,6 +98,10 @@ export function listEnvironments(tx: Transaction): Promise<EnvironmentSummary[]>
      JOIN tidemark.jobs ON jobs.id = deployment
      ORDER BY name <> 'prod', name`,
   );
+  return rows.map((row) => {
+    const expiry = expiries.get(row.name);
+    return { ...row, expiresAt: expiry === undefined ? null : toIso(expiry - (expiry % 1000)) };
+  });
 }
 
 export interface Promotion {

@@ -1,3 +1,4 @@
+import type { Retention } from '../model/retention.ts';
 import type { Outlook } from '../plan/ledger.ts';
 import type { PlanSummary } from '../plan/plan.ts';
 import type { Scope } from '../plan/scope.ts';
@@ -24,6 +25,8 @@ export interface JobRequest extends Scope {
   readonly basedOn?: string | null;
   /** How long a promotion waits for readers with old snapshots, in milliseconds. */
   readonly snapshotTimeout?: number;
+  /** For a plan, what its project's config said. */
+  readonly retention?: Retention;
 }
 
 /** Who approved or rejected, by their own word. */
@@ -50,6 +53,8 @@ export interface JobRecord {
 }
 
 export const isoText = (column: string) => `to_char(${column}, 'YYYY-MM-DD"T"HH24:MI:SS"Z"')`;
+
+export const millis = (column: string) => `floor(extract(epoch FROM ${column}) * 1000)::float8`;
 
 const RECORDS = `SELECT id, type, environment, phase, is_paused AS paused, notice, error, requested_by AS "requestedBy",
   decided_by AS "decidedBy", comment, ${isoText('created_at')} AS "createdAt", ${isoText('promoted_at')} AS "promotedAt",

@@ -3,7 +3,8 @@ export const MIGRATIONS: readonly string[] = [
   `
   CREATE TABLE tidemark.warehouse (
     id uuid NOT NULL DEFAULT gen_random_uuid(),
-    schema_version int NOT NULL DEFAULT 0
+    schema_version int NOT NULL DEFAULT 0,
+    retention json
   );
   INSERT INTO tidemark.warehouse DEFAULT VALUES;
 
@@ -33,13 +34,21 @@ export const MIGRATIONS: readonly string[] = [
     published text[] NOT NULL,
     categorizations json NOT NULL,
     suffix_target text NOT NULL,
-    register_comments boolean NOT NULL
+    register_comments boolean NOT NULL,
+    released_at timestamptz
   );
 
   CREATE TABLE tidemark.environments (
     name text PRIMARY KEY,
-    deployment text NOT NULL REFERENCES tidemark.deployments
+    deployment text NOT NULL REFERENCES tidemark.deployments,
+    previous text REFERENCES tidemark.deployments,
+    is_scheduled boolean NOT NULL DEFAULT false,
+    invalidated_at timestamptz
   );
+
+  -- These two outlive their environment, until what they name is gone. The janitor's schedule has no environment.
+  CREATE TABLE tidemark.schedules (id text PRIMARY KEY, environment text, zone text NOT NULL, crons text[] NOT NULL);
+  CREATE TABLE tidemark.schemas (name text PRIMARY KEY, namespace oid NOT NULL, environment text NOT NULL);
 
   CREATE TABLE tidemark.jobs (
     id text PRIMARY KEY,

@@ -55,6 +55,14 @@ export async function lockTopic(tx: Transaction, topic: string): Promise<void> {
   await tx.rows('SELECT pg_advisory_xact_lock(hashtextextended($1, 0))', [`tidemark ${topic}`]);
 }
 
+/** Like `lockTopic`, but holders keep out only those who want the topic to themselves. */
+export async function shareTopic(tx: Transaction, topic: string): Promise<void> {
+  await tx.rows('SELECT pg_advisory_xact_lock_shared(hashtextextended($1, 0))', [`tidemark ${topic}`]);
+}
+
+/** Shared by whoever stores a plan, so that the janitor deletes no definition, version or seed that it counts on. */
+export const CONTENT_LOCK = 'content';
+
 /** Creates or migrates our schema. */
 export async function installState(database: Database): Promise<Required<WarehouseState>> {
   const state = await database.read(readWarehouseState);
@@ -72,8 +80,8 @@ export async function installState(database: Database): Promise<Required<Warehou
   return installState(database);
 }
 
-/** Only those that are missing, since even IF NOT EXISTS needs the privilege to create. */
-export async function createSchemas(tx: Transaction, schemas: Iterable<string>): Promise<void> {
+/** Only those that are missing, since even IF NOT EXISTS needs the privilege to create. Gives their names. */
+export async function createSchemas(tx: Transaction, schemas: Iterable<string>): Promise<string[]> {
   const missing = await tx.rows<{ name: string; database: string; role: string }>(
     `SELECT DISTINCT name, current_database() AS database, current_user AS role FROM unnest($1::text[]) AS name
      WHERE NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = name)`,
@@ -89,4 +97,5 @@ export async function createSchemas(tx: Transaction, schemas: Iterable<string>):
       );
     }
   }
+  return missing.map(({ name }) => name);
 }

@@ -1,6 +1,9 @@
 import type { Transaction } from '../warehouse/transaction.ts';
+import { CONTENT_LOCK, shareTopic } from './schema.ts';
 
+/** A yes holds until the transaction ends. */
 export async function hasSeed(tx: Transaction, id: string): Promise<boolean> {
+  await shareTopic(tx, CONTENT_LOCK);
   return (await tx.rows('SELECT FROM tidemark.seeds WHERE id = $1 LIMIT 1', [id])).length > 0;
 }
 

@@ -3,13 +3,17 @@ import {
   Connection,
   isGrpcServiceError,
   NamespaceNotFoundError,
+  WorkflowFailedError,
   WorkflowNotFoundError,
 } from '@temporalio/client';
+import type { JanitorInput, tidemarkJanitor } from '../../workflows/janitor.ts';
 import type { PlanInput } from '../../workflows/plan.ts';
 import type { RunInput } from '../../workflows/run.ts';
-import { TidemarkError } from '../errors.ts';
+import { messageOf, TidemarkError } from '../errors.ts';
+import type { JanitorReport } from '../janitor/report.ts';
 import type { Decision } from '../state/jobs.ts';
 import { taskQueueOf, workflowIdOf } from './names.ts';
+import { Schedules } from './schedules.ts';
 import { unreachable, type TemporalServer } from './server.ts';
 
 export type JobStart = { readonly summary: string; readonly details?: string } & (
@@ -56,6 +60,26 @@ export class Workflows {
         staticDetails: details,
       }),
     );
+  }
+
+  get schedules(): Schedules {
+    return new Schedules(this.client, this.warehouseId, (request) => this.call(request));
+  }
+
+  /** Waits for its end, however long that takes. */
+  async runJanitor(id: string, input: JanitorInput, summary: string): Promise<JanitorReport> {
+    const handle = await this.call(() =>
+      this.client.workflow.start<typeof tidemarkJanitor>('tidemarkJanitor', {
+        workflowId: workflowIdOf(this.warehouseId, id),
+        taskQueue: this.taskQueue,
+        args: [input],
+        staticSummary: summary,
+      }),
+    );
+    return handle.result().catch((error: unknown) => {
+      if (!(error instanceof WorkflowFailedError)) throw explain(error, this.server);
+      throw new TidemarkError(`The janitor stopped: ${messageOf(error.cause?.cause ?? error.cause ?? error)}`);
+    });
   }
 
   signal(jobId: string, name: 'approve' | 'reject' | 'pause' | 'resume', decision?: Decision): Promise<void> {

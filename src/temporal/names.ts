@@ -3,6 +3,15 @@ export function taskQueueOf(warehouseId: string): string {
   return `tidemark-${warehouseId}`;
 }
 
+/** A time zone has slashes, which do not belong in the Temporal UI's addresses. */
+export function scheduleIdOf(warehouseId: string, environment: string, zone: string): string {
+  return `tidemark-run-${environment}-${zone.replaceAll('/', '.')}-${warehouseId}`;
+}
+
+export function janitorScheduleIdOf(warehouseId: string): string {
+  return `tidemark-janitor-${warehouseId}`;
+}
+
 export function workflowIdOf(warehouseId: string, jobId: string): string {
   return `${jobId}-${warehouseId}`;
 }

@@ -1,4 +1,5 @@
 import { join, literal, sql, type Sql } from '../sql/text.ts';
+import { recordDevSchemas } from '../state/dev-schemas.ts';
 import { createSchemas } from '../state/schema.ts';
 import { DEADLOCK, DEPENDENT_OBJECTS_EXIST, hasCode, LOCK_NOT_AVAILABLE, NotYet } from './errors.ts';
 import type { Transaction } from './transaction.ts';
@@ -22,9 +23,14 @@ export class ViewBusy extends NotYet {
  */
 export async function switchViews(tx: Transaction, switches: readonly ViewSwitch[], busyView?: string): Promise<void> {
   const fresh = switches.filter(({ exists }) => !exists);
-  await createSchemas(
+  const created = await createSchemas(
     tx,
     switches.flatMap(({ change }) => (change.after ? [change.schema] : [])),
+  );
+  await recordDevSchemas(
+    tx,
+    created,
+    switches.map(({ change }) => change),
   );
   await tx.run(...fresh.flatMap(({ statements }) => statements));
 

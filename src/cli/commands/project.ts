@@ -35,16 +35,17 @@ export function addProjectCommands(program: Command): void {
     .action((_: unknown, command: Command) =>
       withClient(command, async (tidemark, output) => {
         const environments = await tidemark.environments();
-        const rows = environments.map(({ name, models, views, promotedAt, planId }) => [
+        const rows = environments.map(({ name, models, views, promotedAt, planId, expiresAt }) => [
           name,
           String(models),
           String(views),
           promotedAt,
           planId,
+          expiresAt ?? 'never',
         ]);
         output.result({ environments }, () =>
           rows.length > 0
-            ? table(['name', 'models', 'views', 'promoted', 'plan'], rows)
+            ? table(['name', 'models', 'views', 'promoted', 'plan', 'expires'], rows)
             : 'There are no environments yet.',
         );
       }),

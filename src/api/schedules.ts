@@ -1,0 +1,131 @@
+import { syncEnvironment, syncJanitor } from '../deploy/scheduling.ts';
+import { TidemarkError } from '../errors.ts';
+import { readDeploymentId, saveRetention, setScheduled } from '../state/environments.ts';
+import { distrustSchedules, lockSchedules, readSchedules, type ScheduleRecord } from '../state/schedules.ts';
+import { nextTick } from '../time/cron.ts';
+import { toIso } from '../time/instant.ts';
+import { noSuchEnvironment, type Session } from './session.ts';
+import { readyWorkflows } from './submit.ts';
+
+export interface ScheduleSummary {
+  /** Temporal's id for it. */
+  readonly id: string;
+  /** Null for the janitor's. */
+  readonly environment: string | null;
+  readonly crons: readonly string[];
+  readonly timeZone: string;
+  /** `missing`: Temporal no longer has it, and `sync` makes it again. */
+  readonly state: 'active' | 'paused' | 'missing';
+  readonly lastTickAt: string | null;
+  /** Null unless it is active. */
+  readonly nextTickAt: string | null;
+}
+
+/** Whose schedules: an environment's, prod's by default, or the janitor's. */
+export type ScheduleOwner = string | { readonly janitor: true };
+
+/** Each call gives the schedules that it concerned. */
+export class ScheduleControl {
+  /** @internal */
+  constructor(private readonly session: Session) {}
+
+  /** Makes an environment's schedules, which promotions then keep current, and the janitor's. */
+  async sync(environment?: string): Promise<ScheduleSummary[]> {
+    const { session } = this;
+    const name = session.environment(environment);
+    const exists = await session.read(
+      async (tx, { id }) => id !== undefined && (await readDeploymentId(tx, name)) !== null,
+    );
+    if (!exists) throw noSuchEnvironment(name);
+    const { schedules } = await readyWorkflows(session, { allowNoWorker: true });
+    const database = await session.database();
+    await database.transaction(async (tx) => {
+      await distrustSchedules(tx, name);
+      await setScheduled(tx, name, true);
+      await saveRetention(tx, session.retention);
+    });
+    await syncEnvironment(database, schedules, name);
+    await syncJanitor(database, schedules, true);
+    return this.summarize([...(await this.records(name)), ...(await this.records(null))]);
+  }
+
+  /** Without an environment, all of them and the janitor's. */
+  async list(environment?: string): Promise<ScheduleSummary[]> {
+    return this.summarize(
+      await this.records(environment === undefined ? undefined : this.session.environment(environment)),
+    );
+  }
+
+  /** No more runs start. One that has started goes on. */
+  pause(owner?: ScheduleOwner): Promise<ScheduleSummary[]> {
+    return this.setPaused(this.nameOf(owner), true);
+  }
+
+  /** The next tick fills what came due during the pause. */
+  resume(owner?: ScheduleOwner): Promise<ScheduleSummary[]> {
+    return this.setPaused(this.nameOf(owner), false);
+  }
+
+  /** The janitor's goes with the last environment's. Gives the ids of those that were deleted. */
+  async delete(owner?: ScheduleOwner): Promise<string[]> {
+    const name = this.nameOf(owner);
+    await this.requireSome(name);
+    const before = await this.records();
+    const [database, { schedules }] = [await this.session.database(), await this.session.workflows()];
+    if (name !== null) {
+      await database.transaction((tx) => setScheduled(tx, name, false));
+      await syncEnvironment(database, schedules, name);
+    }
+    if (name === null || (await this.records()).every(({ environment }) => environment === null))
+      await syncJanitor(database, schedules, false);
+    const left = new Set((await this.records()).map(({ id }) => id));
+    return before.map(({ id }) => id).filter((id) => !left.has(id));
+  }
+
+  private nameOf(owner: ScheduleOwner | undefined): string | null {
+    return typeof owner === 'object' ? null : this.session.environment(owner);
+  }
+
+  private async setPaused(name: string | null, isPaused: boolean): Promise<ScheduleSummary[]> {
+    await this.requireSome(name);
+    const [database, { schedules }] = [await this.session.database(), await this.session.workflows()];
+    const note = `${isPaused ? 'Paused' : 'Resumed'} by ${this.session.user}`;
+    await database.transaction(async (tx) => {
+      // A promotion may be replacing them.
+      await lockSchedules(tx, name);
+      for (const { id, environment } of await readSchedules(tx))
+        if (environment === name) await schedules.setPaused(id, isPaused, note);
+    });
+    return this.summarize(await this.records(name));
+  }
+
+  private async requireSome(name: string | null): Promise<void> {
+    if ((await this.records(name)).length > 0) return;
+    throw new TidemarkError(
+      name === null
+        ? 'The janitor has no schedule; `tidemark schedule sync` makes it.'
+        : `${name} has no schedules; \`tidemark schedule sync ${name}\` makes them.`,
+    );
+  }
+
+  private async records(name?: string | null): Promise<ScheduleRecord[]> {
+    const all = await this.session.read(async (tx, { id }) => (id === undefined ? [] : readSchedules(tx)));
+    return all.filter(({ environment }) => name === undefined || environment === name);
+  }
+
+  private summarize(records: readonly ScheduleRecord[]): Promise<ScheduleSummary[]> {
+    return Promise.all(
+      records.map(async ({ id, environment, crons, zone }) => {
+        const found = await (await this.session.workflows()).schedules.stateOf(id);
+        const state = !found ? 'missing' : found.isPaused ? 'paused' : 'active';
+        const ticks = state === 'active' ? crons.map((cron) => nextTick({ cron, cronZone: zone }, Date.now())) : [];
+        return {
+          ...{ id, environment, crons, timeZone: zone },
+          state,
+          lastTickAt: found?.lastTick === undefined ? null : toIso(found.lastTick - (found.lastTick % 1000)),
+          nextTickAt: ticks.length > 0 ? toIso(Math.min(...ticks)) : null,
+        };
+      }),
+    );
+  }
+}
