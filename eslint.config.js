@@ -5,7 +5,7 @@ import typescript from 'typescript-eslint';
 
 const PURE = ['sql', 'time', 'model', 'plan', 'lint'];
 const FRONT_ENDS = ['cli', 'web'];
-const INNER = ['project', 'state', 'warehouse', 'quality', 'deploy', 'local', 'temporal'];
+const INNER = ['project', 'state', 'warehouse', 'quality', 'deploy', 'janitor', 'local', 'temporal'];
 
 const folders = (names) => names.map((name) => `src/${name}/**`);
 const inFolders = (names) => `(^|/)(${names.join('|')})/`;
@@ -43,7 +43,10 @@ export default defineConfig(
   { files: folders(['api']), rules: forbid({ regex: inFolders(FRONT_ENDS), message: 'The API knows no front end.' }) },
   {
     files: folders(FRONT_ENDS),
-    rules: forbid({ regex: inFolders(['state', 'warehouse', 'deploy', 'api']), message: 'Use the public API.' }),
+    rules: forbid({
+      regex: inFolders(['state', 'warehouse', 'deploy', 'janitor', 'api']),
+      message: 'Use the public API.',
+    }),
   },
   {
     files: ['workflows/**'],

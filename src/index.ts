@@ -1,14 +1,17 @@
 export type { Info } from './api/info.ts';
 export type { ExternalModelsResult, GapOptions, ModelGaps, QueryResult } from './api/inspect.ts';
+export type { InvalidateOptions, JanitorOptions } from './api/janitor.ts';
 export { JobFailed, type JobHandle, type WaitOptions } from './api/job-handle.ts';
 export type { LineageEdge, LineageGraph, LineageNode, LineageOptions } from './api/lineage.ts';
 export type { LintOptions, LintResult } from './api/lint.ts';
 export type { TimeOptions } from './api/outlook.ts';
 export type { PlanOptions, RevertOptions } from './api/planner.ts';
+export type { ScheduleControl, ScheduleOwner, ScheduleSummary } from './api/schedules.ts';
 export type { JobStatus, ModelProgress } from './api/status.ts';
 export type { ApplyOptions, RunOptions } from './api/submit.ts';
 export { connect, type ConnectOptions, type LocalServices, type Plan, type Tidemark } from './api/tidemark.ts';
 export { ProjectError, TidemarkError, type Problem } from './errors.ts';
+export type { JanitorReport, Kept, Removed } from './janitor/report.ts';
 export type { Finding } from './lint/lint.ts';
 export type { Category } from './model/categorization.ts';
 export type { Backfill, Change, ColumnChange, Estimate, Hazard } from './plan/plan.ts';

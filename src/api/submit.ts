@@ -43,7 +43,7 @@ export function noWorker({ taskQueue, server }: Workflows): string {
   return `No worker is running for this warehouse (task queue ${taskQueue} at ${server.address}); start one with \`tidemark worker\`.`;
 }
 
-async function readyWorkflows(session: Session, { allowNoWorker }: StartOptions): Promise<Workflows> {
+export async function readyWorkflows(session: Session, { allowNoWorker }: StartOptions): Promise<Workflows> {
   const workflows = await session.workflows();
   if (
     workflows.server.isLocal ||
@@ -74,7 +74,7 @@ export async function submitPlan(
     await createJob(
       tx,
       planId,
-      { type: 'plan', ...request, snapshotTimeout: promotion.snapshot_timeout },
+      { type: 'plan', ...request, snapshotTimeout: promotion.snapshot_timeout, retention: session.retention },
       session.user,
       summary,
     );

@@ -1,4 +1,5 @@
 import { Problems, required, TidemarkError } from '../errors.ts';
+import type { JanitorReport } from '../janitor/report.ts';
 import { waitUntil } from '../local/processes.ts';
 import type { PlanSummary } from '../plan/plan.ts';
 import { readConfig, type ProjectLocation } from '../project/config.ts';
@@ -17,11 +18,13 @@ import {
   type ModelGaps,
   type QueryResult,
 } from './inspect.ts';
+import { invalidate, runJanitor, type InvalidateOptions, type JanitorOptions } from './janitor.ts';
 import { JobHandle } from './job-handle.ts';
 import { traceLineage, type LineageGraph, type LineageOptions } from './lineage.ts';
 import { lintProject, type LintOptions, type LintResult } from './lint.ts';
 import type { TimeOptions } from './outlook.ts';
 import { draftPlan, type Draft, type PlanOptions, type RevertOptions } from './planner.ts';
+import { ScheduleControl } from './schedules.ts';
 import { noSuchEnvironment, Session } from './session.ts';
 import { submitPlan, submitRun, type ApplyOptions, type RunOptions } from './submit.ts';
 
@@ -113,7 +116,24 @@ export class Tidemark {
   }
 
   environments(): Promise<EnvironmentSummary[]> {
-    return this.#session.read(async (tx, { id }) => (id === undefined ? [] : listEnvironments(tx)));
+    return this.#session.read(async (tx, { id }) =>
+      id === undefined ? [] : listEnvironments(tx, this.#session.retention),
+    );
+  }
+
+  /** The Temporal Schedules that run environments by their models' crons. */
+  get schedules(): ScheduleControl {
+    return new ScheduleControl(this.#session);
+  }
+
+  /** Removes expired environments, and the tables and records that nothing uses. It waits for the end. */
+  janitor(options: JanitorOptions = {}): Promise<JanitorReport> {
+    return runJanitor(this.#session, options);
+  }
+
+  /** Makes an environment expire now. The janitor's next pass deletes it, unless `sync` does so at once. */
+  invalidate(environment: string, options: InvalidateOptions = {}): Promise<void> {
+    return invalidate(this.#session, this.#session.environment(environment), options);
   }
 
   /** An environment's promotions, newest first, with who asked for each and who approved it. */

@@ -2,12 +2,14 @@
 import { Command } from 'commander';
 import { messageOf, ProjectError, TidemarkError } from '../errors.ts';
 import { packageVersion } from '../package.ts';
+import { addJanitorCommands } from './commands/janitor.ts';
 import { addJobCommands } from './commands/jobs.ts';
 import { addLineageCommand } from './commands/lineage.ts';
 import { addLintCommand } from './commands/lint.ts';
 import { addPlanCommands } from './commands/plan.ts';
 import { addProjectCommands } from './commands/project.ts';
 import { addRunCommand } from './commands/run.ts';
+import { addScheduleCommands } from './commands/schedule.ts';
 import { addServiceCommands } from './commands/services.ts';
 import type { GlobalFlags } from './context.ts';
 import { printable } from './text.ts';
@@ -26,6 +28,8 @@ const program = new Command('tidemark')
 addPlanCommands(program);
 addRunCommand(program);
 addJobCommands(program);
+addScheduleCommands(program);
+addJanitorCommands(program);
 addProjectCommands(program);
 addLineageCommand(program);
 addLintCommand(program);
