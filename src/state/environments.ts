@@ -18,9 +18,12 @@ export async function moveEnvironment(tx: Transaction, environment: string, plan
      WHERE id = (SELECT deployment FROM tidemark.environments WHERE name = $1)`,
     [environment],
   );
+  // A promotion that changes no model, such as a restatement, leaves the target of a revert as it is.
   await tx.rows(
     `INSERT INTO tidemark.environments VALUES ($1, $2)
-     ON CONFLICT (name) DO UPDATE SET deployment = excluded.deployment, previous = environments.deployment, invalidated_at = NULL`,
+     ON CONFLICT (name) DO UPDATE SET deployment = excluded.deployment, invalidated_at = NULL,
+       previous = CASE WHEN (SELECT count(DISTINCT versions) FROM tidemark.deployments WHERE id IN (excluded.deployment, environments.deployment)) = 1
+                       THEN environments.previous ELSE environments.deployment END`,
     [environment, planId],
   );
   await tx.rows('UPDATE tidemark.jobs SET promoted_at = clock_timestamp(), notice = NULL WHERE id = $1', [planId]);
@@ -39,7 +42,7 @@ export async function readRetention(tx: Transaction): Promise<Retention | null> 
 
 export interface EnvironmentRecord extends Lease {
   readonly deployment: string;
-  /** The deployment before this one. */
+  /** The latest deployment whose models differ from this one's. */
   readonly previous: string | null;
   readonly isScheduled: boolean;
   readonly openJobs: readonly string[];

@@ -153,6 +153,9 @@ export async function checkAccess(server: TemporalServer): Promise<void> {
 function explain(error: unknown, server: TemporalServer): TidemarkError {
   const { address, namespace } = server;
   if (error instanceof WorkflowNotFoundError) return new TidemarkError('It has already ended.');
+  // The SDK's form for a Schedule that the server finds invalid.
+  if (error instanceof TypeError)
+    return new TidemarkError(`Temporal at ${address} refused the request: ${error.message}.`);
   const cause = [error, (error as Error).cause].find(isGrpcServiceError);
   const code: number | undefined = cause?.code;
   if (error instanceof NamespaceNotFoundError || code === GRPC.notFound) {

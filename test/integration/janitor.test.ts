@@ -72,6 +72,8 @@ test('times to live count from last use, and the previous deployment outlasts th
   await age(box, 100);
   const second = await deployTotal(box, 2);
   await deployTotal(box, 3);
+  // The same models again, which must not push out the target of a revert.
+  await deployTotal(box, 3);
   const dev = await deployTotal(box, 4, 'dev');
   const [prodListed, devListed] = await box.tidemark.environments();
   expect(prodListed.expiresAt).toBeNull();
@@ -91,6 +93,8 @@ test('times to live count from last use, and the previous deployment outlasts th
 
   total(box, 2);
   expect(builtBy(await box.plan())).toEqual([]);
+  await box.json('revert', '--auto-apply');
+  expect(await box.tidemark.tableName('shop.total')).toBe(second);
   await deployTotal(box, 1);
   expect(await box.value('SELECT amount FROM shop.total')).toBe('43710.00');
 });
