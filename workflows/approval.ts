@@ -47,7 +47,9 @@ export class Approval {
 
   /** Gives false if nobody decided in time. */
   wait(timeout: number): Promise<boolean> {
-    return condition(() => this.verdict !== undefined, timeout);
+    return condition(() => this.verdict !== undefined, timeout, {
+      summary: 'Waiting for approval: More Actions > Send a Signal > approve',
+    });
   }
 
   close(): void {

@@ -27,7 +27,9 @@ export class JobFailed extends TidemarkError {
     const failures = status.models.flatMap(({ model, failure }) => (failure ? [`${model}: ${failure.message}`] : []));
     super(
       [
-        `${status.id} ended as ${status.phase}.`,
+        status.phase === 'promoted'
+          ? `${status.id} was promoted, but gaps could not be filled afterwards.`
+          : `${status.id} ended as ${status.phase}.`,
         ...(failures.length > 0 ? failures : [status.error ?? []].flat()),
       ].join('\n'),
     );

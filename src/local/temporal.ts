@@ -11,7 +11,7 @@ const SERVICE = 'temporal';
 
 /** With the defaults, a step waits about 100 ms for a queue to be polled; with these, a few. */
 const TUNING = [
-  'history.transferProcessorMaxPollRPS=5000',
+  'history.transferProcessorMaxPollRPS=200',
   'system.enableActivityEagerExecution=true',
   'matching.numTaskqueueReadPartitions=1',
   'matching.numTaskqueueWritePartitions=1',
@@ -38,7 +38,8 @@ export function runningTemporal(services: Services): LocalTemporal | undefined {
 export async function ensureTemporal(services: Services, env: Environment): Promise<LocalTemporal> {
   const launch = await services.ensure(SERVICE, {
     title: 'a local Temporal',
-    env: { ...process.env, TEMPORAL_VERSION_CHECK_DISABLED: '1' },
+    // Fewer garbage collections save about a tenth of its time, for 100 MB.
+    env: { GOGC: '400', ...process.env, TEMPORAL_VERSION_CHECK_DISABLED: '1' },
     // The UI is the last part to start.
     isReady: ({ ports }) => isListening(ports?.[1] ?? 0),
     async prepare(previous) {
