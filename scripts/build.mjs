@@ -3,9 +3,24 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+import { buildSync } from 'esbuild';
 
 rmSync('dist', { recursive: true, force: true });
 execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: 'inherit' });
+rmSync('dist/src/cli', { recursive: true });
+
+// Node takes about 60 ms to load our modules one by one, which every command would pay.
+buildSync({
+  entryPoints: ['src/cli/main.ts'],
+  outdir: 'dist/src/cli',
+  chunkNames: 'chunks/[name]-[hash]',
+  bundle: true,
+  splitting: true,
+  packages: 'external',
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+});
 chmodSync('dist/src/cli/main.js', 0o755);
 
 const { code } = await bundleWorkflowCode({

@@ -83,7 +83,7 @@ export class JobHandle {
     let last: JobStatus | undefined;
     try {
       for (
-        let shownAt = 0;
+        let shownAt = 0, movedAt = 0;
         ;
         await sleep(Math.min(PROGRESS_MILLIS, 20 + (Date.now() - began) / 50), undefined, { signal })
       ) {
@@ -91,7 +91,11 @@ export class JobHandle {
           const record = await this.readRecord();
           const isOver = record.finishedAt !== null || (untilApproval === true && record.phase === 'awaiting_approval');
           if (!isOver && (!onProgress || Date.now() - shownAt < PROGRESS_MILLIS)) continue;
+          const before = last;
           [last, shownAt] = [await this.readStatus(record), Date.now()];
+          if (JSON.stringify(before?.models) !== JSON.stringify(last.models)) movedAt = shownAt;
+          // A busy worker may be slow to answer, so work that moves is taken as proof of one.
+          if (shownAt - movedAt < WATCH_MILLIS) trouble = undefined;
           onProgress?.(isOver ? last : { ...last, notice: last.notice ?? trouble ?? null });
           if (isOver) return last;
         } catch (error) {

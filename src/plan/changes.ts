@@ -1,4 +1,4 @@
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff/lib/patch/create.js';
 import { givenCategory } from '../model/categorization.ts';
 import { areSameColumns, isSameColumn, type Column, type Definition } from '../model/definition.ts';
 import { dataTraits } from '../model/fingerprint.ts';

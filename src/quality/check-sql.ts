@@ -51,6 +51,19 @@ export function findings(test: Test, scope: CheckScope): Sql {
   }
 }
 
+/** Gives a number that is above 0 if the test finds anything. For a single key, that is quicker than grouping. */
+export function screen(test: Test, scope: CheckScope): Sql {
+  const [only, another] = test.type === 'unique' && !scope.sliverOf ? test.keys : [];
+  if (test.type !== 'unique' || !only || another) return countFindings(test, scope);
+  const key = render(only, scope.bindings);
+  const from = sql`FROM ${scope.table} AS ${identifier(scope.alias)} WHERE ${render(test.where, scope.bindings)}`;
+  return sql`SELECT count(*) - count(DISTINCT ${key}) - (count(*) > count(${key}))::int ${from}`;
+}
+
+export function countFindings(test: Test, scope: CheckScope): Sql {
+  return sql`SELECT count(*) FROM (${findings(test, scope)}) AS found`;
+}
+
 /** A b-tree refuses long values, so a text key is indexed by its hash. */
 export function indexedKey(value: Sql, name: string, columns: readonly Column[]): Sql {
   const type = columns.find((column) => column.name === name)?.type ?? '';

@@ -3,7 +3,7 @@ import type { Check } from '../model/definition.ts';
 import { sql } from '../sql/text.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { plural } from '../words.ts';
-import { findings, isScanTest, originOf, sharedScan, type CheckScope } from './check-sql.ts';
+import { countFindings, findings, isScanTest, originOf, screen, sharedScan, type CheckScope } from './check-sql.ts';
 
 export interface CheckFailure {
   readonly model: string;
@@ -49,7 +49,7 @@ export async function runChecks(
   const results = await tx.run(
     ...scanned.slice(0, 1).map((check) => ({ sql: sharedScan(tests, scope), origin: originOf(check) })),
     ...queried.map((check) => ({
-      sql: sql`SELECT count(*) FROM (${findings(check.test, scope)}) AS found`,
+      sql: screen(check.test, scope),
       origin: originOf(check),
     })),
   );
@@ -61,7 +61,10 @@ export async function runChecks(
     if (test.type === 'count') {
       if (count <= test.mustExceed) failures.push({ model, audit, blocking, outcome: `found ${plural(count, 'row')}` });
     } else if (count > 0) {
-      const [found] = await tx.run(sql`SELECT * FROM (${findings(test, scope)}) AS found LIMIT ${SAMPLE_ROWS}`);
+      const [found, keys] = await tx.run(
+        sql`SELECT * FROM (${findings(test, scope)}) AS found LIMIT ${SAMPLE_ROWS}`,
+        ...(test.type === 'unique' ? [countFindings(test, scope)] : []),
+      );
       const rows = found?.rows.map((row) =>
         row.map(
           (value) =>
@@ -71,8 +74,9 @@ export async function runChecks(
               .join(''),
         ),
       );
-      const outcome =
-        test.type === 'unique' ? plural(count, 'key repeats', 'keys repeat') : plural(count, 'row fails', 'rows fail');
+      const outcome = keys
+        ? plural(Number(keys.rows[0]?.[0]), 'key repeats', 'keys repeat')
+        : plural(count, 'row fails', 'rows fail');
       failures.push({
         model,
         audit,
