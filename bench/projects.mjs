@@ -82,10 +82,11 @@ ${roll < 0.75 ? '' : `WHERE e.${WITHIN_BATCH}`}`;
 
   /** One table with twenty readers. The edit changes a column that two of them read. */
   hub({ scaled, isEdited }) {
+    // Without the cast SQLMesh rounds the tax to two decimals, and the two tools' data would differ.
     const hub = [
       'core.orders',
       `${byDay()}, grain id`,
-      `SELECT id, day, customer_id, amount, amount * ${isEdited ? 0.21 : 0.19} AS tax, status FROM raw.events WHERE ${WITHIN_BATCH}`,
+      `SELECT id, day, customer_id, amount, (amount * ${isEdited ? 0.21 : 0.19})::numeric(14, 4) AS tax, status FROM raw.events WHERE ${WITHIN_BATCH}`,
     ];
     const readers = times(20, (i) => [
       `mart.m${i}`,
