@@ -91,6 +91,31 @@ test('a killed service comes back by itself, and one whose keeper died at the ne
   expect(isAlive(postgres.child)).toBe(false);
 }, 180_000);
 
+test('a backfill finishes by itself though PostgreSQL, Temporal and the worker are each killed under it', async () => {
+  const folder = project();
+  folder.model(
+    's.days',
+    'kind INCREMENTAL_BY_TIME_RANGE (time_column day, batch_size 1), start 2026-01-01, end 2026-04-30',
+    'SELECT @start_date AS day, n FROM generate_series(1, 10) AS n, pg_sleep(0.05)',
+  );
+  const { planId } = await folder.json('plan', '--auto-apply', '--detach');
+  // Straight from the database, since any command would also start what is down.
+  const { databaseUrl } = await folder.json('up', '--show-password');
+  const value = async (text) => {
+    const client = new pg.Client(databaseUrl);
+    client.on('error', () => undefined);
+    await client.connect();
+    return Object.values((await client.query(text).finally(() => client.end())).rows[0])[0];
+  };
+
+  for (const [i, service] of ['postgres', 'temporal', 'worker'].entries()) {
+    await eventually(() => value(`SELECT count(*) > ${10 + 20 * i} FROM tidemark.batches`), 60_000);
+    process.kill(recordsOf(folder)[service].child.pid, 'SIGKILL');
+  }
+  await eventually(() => value(`SELECT phase = 'promoted' FROM tidemark.jobs WHERE id = '${planId}'`), 90_000);
+  expect(await value(`SELECT count(*) || '/' || count(DISTINCT (day, n)) FROM s.days`)).toBe('1200/1200');
+}, 240_000);
+
 test("a copy of a project gets its own database, and a deleted project's stops", async () => {
   const [original, copy] = [project(), project()];
   await original.json('fetchdf', 'CREATE TABLE t AS SELECT 1 AS n; CHECKPOINT');
