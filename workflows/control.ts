@@ -11,10 +11,10 @@ import {
   type WorkflowResultType,
 } from '@temporalio/workflow';
 
-export const pauseSignal = defineSignal('pause');
-export const resumeSignal = defineSignal('resume');
-export const cancelSignal = defineSignal('cancel');
-export const statusQuery = defineQuery<Record<string, unknown>>('status');
+const pauseSignal = defineSignal('pause');
+const resumeSignal = defineSignal('resume');
+const cancelSignal = defineSignal('cancel');
+const statusQuery = defineQuery<Record<string, unknown>>('status');
 
 /** Leaves room for the children in flight to finish below Temporal's warning at 10,240 events. */
 const EVENTS_BEFORE_CONTINUING = 6000;

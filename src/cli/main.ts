@@ -53,4 +53,6 @@ try {
     );
   console.error(isExplained && !debug ? printable(messageOf(error)) : error);
   process.exitCode = 1;
+  // A worker that failed to start leaves Temporal's runtime holding the process open.
+  setTimeout(() => process.exit(), 2000).unref();
 }

@@ -11,7 +11,7 @@ import { listFiles, readProjectFile } from './files.ts';
 import { defaultEntries, readModelFile } from './model-file.ts';
 
 /** A plan's list of steps must fit in one Temporal payload. */
-export const MAX_MODELS = 10_000;
+const MAX_MODELS = 10_000;
 
 export interface Project {
   readonly config: Config;

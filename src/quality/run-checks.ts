@@ -15,7 +15,7 @@ export interface CheckFailure {
   readonly sample?: { readonly columns: readonly string[]; readonly rows: readonly (readonly (string | null)[])[] };
 }
 
-export function describeFailure({ model, audit, outcome }: CheckFailure): string {
+function describeFailure({ model, audit, outcome }: CheckFailure): string {
   return `audit ${audit} of ${model}: ${outcome}`;
 }
 

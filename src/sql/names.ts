@@ -1,7 +1,7 @@
 /** PostgreSQL cuts longer identifiers without a word. */
 export const MAX_IDENTIFIER_BYTES = 63;
 
-export const PLAIN_IDENTIFIER = /^[a-z_\u0080-\uffff][a-z0-9_$\u0080-\uffff]*$/;
+const PLAIN_IDENTIFIER = /^[a-z_\u0080-\uffff][a-z0-9_$\u0080-\uffff]*$/;
 
 export function fitsIdentifier(name: string): boolean {
   return Buffer.byteLength(name) <= MAX_IDENTIFIER_BYTES;

@@ -5,7 +5,7 @@ import { placeOfCodePoint, type Fragment } from './tokens.ts';
 await loadModule();
 
 /** In levels of the parse tree; a subquery takes about five. Past it, recursive walks would overflow the stack. */
-export const MAX_DEPTH = 1500;
+const MAX_DEPTH = 1500;
 
 const TOO_DEEP = 'this statement is nested too deeply';
 const TOO_DEEP_HINT = `The limit is ${MAX_DEPTH} levels of the parse tree, about 250 nested subqueries or 700 chained operators. Split it into CTEs or models.`;

@@ -14,7 +14,7 @@ export interface TemporalServer {
 }
 
 /** The server that the standard variables and profiles name, if they name one. */
-export async function configuredServer(env: Environment): Promise<TemporalServer | undefined> {
+async function configuredServer(env: Environment): Promise<TemporalServer | undefined> {
   const { loadClientConnectConfig } = await import('@temporalio/envconfig');
   try {
     const { connectionOptions, namespace = 'default' } = loadClientConnectConfig({

@@ -1,6 +1,5 @@
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { createActivities } from '../../activities/index.ts';
-import { TidemarkError } from '../errors.ts';
 import { WORKFLOW_BUNDLE } from '../package.ts';
 import { loadConfig, type ProjectLocation } from '../project/config.ts';
 import { Site } from '../site.ts';
@@ -45,12 +44,6 @@ export async function runWorker(options: WorkerOptions = {}): Promise<void> {
       // A cancellation arrives with a heartbeat, and a dead worker's workflows should move on at once.
       maxHeartbeatThrottleInterval: '1s',
       stickyQueueScheduleToStartTimeout: '1s',
-    }).catch((error: unknown) => {
-      throw /namespace/i.test(String(error))
-        ? new TidemarkError(
-            `Temporal at ${server.address} has no namespace ${server.namespace} that this worker may use.`,
-          )
-        : error;
     });
     options.onNotice?.(
       `Worker ready on task queue ${taskQueue} (Temporal ${server.address}, PostgreSQL ${database.server}).`,

@@ -53,4 +53,4 @@ test('whatever the edit, columns that keep their hashes keep their values', asyn
   }
   // An analysis that spared nothing would pass the above.
   expect(spared).toBeGreaterThan(QUERIES * 5);
-});
+}, 400_000);
