@@ -5,6 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 export const CLI = resolve('dist/src/cli/main.js');
 
+// Jest sets it for its workers, and the commands under test would inherit it.
+delete process.env.FORCE_COLOR;
+
 const cleanups = [];
 
 /** Runs after the current test, the latest first. */
