@@ -1,5 +1,5 @@
 import { lintModels } from '../../src/lint/lint.ts';
-import { buildGraph, findCandidates } from '../../src/plan/versions.ts';
+import { buildGraph, findCandidates, routinesAround } from '../../src/plan/versions.ts';
 import { loadProject } from '../../src/project/load.ts';
 import { Folder } from '../support/folder.ts';
 
@@ -29,7 +29,9 @@ async function lint(header, query, { config = '', forPlan = true, files = {} } =
   folder.model('shop.subject', header, query);
   const { config: settings, definitions, externalModels } = await loadProject({ project: folder.root });
   const shapes = new Map(['shop.events', 'shop.subject'].map((name) => [name, { columns: EVENTS }]));
-  const graph = buildGraph(findCandidates(definitions, SOURCES, undefined), shapes, [], Date.UTC(2026, 0, 6));
+  const routines = routinesAround([], []);
+  const precedents = { categories: new Map(), remembered: [], executionTime: Date.UTC(2026, 0, 6) };
+  const graph = buildGraph(findCandidates(definitions, SOURCES, routines, undefined), shapes, routines, precedents);
   return lintModels([graph.get('shop.subject')], graph, settings.linter, { forPlan, externalModels });
 }
 
