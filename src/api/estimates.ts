@@ -99,7 +99,10 @@ async function tryExplain(
   const query = batchQuery({
     model,
     span,
-    bindings: { times: { ...span, execution }, relation: (hole) => physical(standIn(hole.model) ?? '') },
+    bindings: {
+      times: { ...span, execution, zone: model.definition.schedule.zone },
+      relation: (hole) => physical(standIn(hole.model) ?? ''),
+    },
   });
   await tx.run(sql`SAVEPOINT estimate`, sql`SET LOCAL lock_timeout = '100ms'`);
   try {
@@ -127,6 +130,6 @@ function countBatches(model: Model, spans: readonly Span[], { seconds }: Guess):
   if (!isPartitioned(model)) return 1;
   const size =
     ('batchSize' in kind ? kind.batchSize : undefined) ??
-    Math.ceil(countIntervals(spans, schedule.unit) / Math.max(1, Math.ceil(seconds / SECONDS_PER_BATCH)));
-  return spans.reduce((sum, span) => sum + Math.ceil(countIntervals([span], schedule.unit) / size), 0);
+    Math.ceil(countIntervals(spans, schedule) / Math.max(1, Math.ceil(seconds / SECONDS_PER_BATCH)));
+  return spans.reduce((sum, span) => sum + Math.ceil(countIntervals([span], schedule) / size), 0);
 }

@@ -16,7 +16,9 @@ import { readLedgers } from '../state/ledgers.ts';
 import type { WarehouseState } from '../state/schema.ts';
 import { dueEnd } from '../time/schedule.ts';
 import { merge } from '../time/span.ts';
-import { advance } from '../time/unit.ts';
+import { floor } from '../time/unit.ts';
+import { windowIn } from '../time/window.ts';
+import { unlessUtc } from '../time/zone.ts';
 import { readOwnRelations, readSources } from '../warehouse/catalog.ts';
 import { DATA_SCHEMA } from '../warehouse/relations.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
@@ -51,8 +53,9 @@ export async function renderModel(session: Session, model: string, options: Time
   if (!definition.query) throw new TidemarkError(`${definition.name} is a seed, and has no query.`);
   const { schedule } = definition;
   const outlook = outlookOf('', options, Date.now());
-  const end = outlook.end ?? dueEnd(schedule, outlook.executionTime, outlook.ignoreCron);
-  const times = { start: outlook.start ?? advance(end - 1, schedule.unit, 0), end, execution: outlook.executionTime };
+  const { zone } = schedule;
+  const { start, end = dueEnd(schedule, outlook.executionTime, outlook.ignoreCron) } = windowIn(outlook, zone);
+  const times = { start: start ?? floor(end - 1, schedule), end, execution: outlook.executionTime, zone };
   return statementsOf(definition)
     .map((statement) => render(statement, { times }))
     .join(';\n\n');
@@ -71,6 +74,8 @@ export interface ModelGaps {
   readonly missing: readonly IsoSpan[];
   /** The part of that which a run could not fill now, because a parent lacks it or prod owns the table. */
   readonly waiting: readonly IsoSpan[];
+  /** The zone of the model's intervals. Absent for UTC. */
+  readonly timeZone?: string;
 }
 
 export interface GapOptions extends TimeOptions {
@@ -90,6 +95,7 @@ export function findGaps(session: Session, environment: string, options: GapOpti
         model: model.name,
         missing: toIsoSpans(merge([...gaps, ...waiting])),
         waiting: toIsoSpans(waiting),
+        timeZone: unlessUtc(model.definition.schedule.zone),
       }));
   });
 }

@@ -1,8 +1,13 @@
 import { TidemarkError } from '../errors.ts';
 import type { Outlook } from '../plan/ledger.ts';
-import { asEnd, INSTANT_FORMS, parseInstant, type Instant } from '../time/instant.ts';
+import { INSTANT_FORMS, parseInstant } from '../time/instant.ts';
+import { windowIn } from '../time/window.ts';
+import { UTC } from '../time/zone.ts';
 
-/** Times are text as on the command line, in UTC unless they have an offset, or a Date. */
+/**
+ * Times are text as on the command line, or a Date. Without an offset, `start` and `end` are in each model's own time
+ * zone, and `executionTime` is in UTC.
+ */
 export interface TimeOptions {
   /** Leave out the intervals before this. */
   readonly start?: string | Date;
@@ -14,22 +19,23 @@ export interface TimeOptions {
   readonly ignoreCron?: boolean;
 }
 
-function read(value: string | Date | undefined, name: string, now: number): Instant | undefined {
-  if (value === undefined) return undefined;
-  const instant = parseInstant(typeof value === 'string' ? value : String(value.getTime()), now);
-  if (!instant)
+/** Where every date begins first. */
+const EARLIEST_ZONE = 'Etc/GMT-14';
+
+function readable(value: string | Date | undefined, name: string): string | undefined {
+  const text = typeof value === 'object' ? String(value.getTime()) : value;
+  if (text !== undefined && !parseInstant(text, 0))
     throw new TidemarkError(`The ${name} '${String(value)}' is not a time that tidemark can read. ${INSTANT_FORMS}`);
-  return instant;
+  return text;
 }
 
 export function outlookOf(environment: string, options: TimeOptions, now: number): Outlook {
-  const executionTime = read(options.executionTime, 'execution time', now)?.time ?? now;
-  const start = read(options.start, 'start', executionTime)?.time;
-  const last = read(options.end, 'end', executionTime);
-  const end = last && asEnd(last);
-  if (start !== undefined && end !== undefined && end <= start)
+  const executionTime = parseInstant(readable(options.executionTime, 'execution time') ?? 'now', now)?.time ?? now;
+  const [start, end] = [readable(options.start, 'start'), readable(options.end, 'end')];
+  const [inUtc, earliest] = [UTC, EARLIEST_ZONE].map((zone) => windowIn({ start, end, executionTime }, zone));
+  if ((inUtc?.end ?? Infinity) <= (inUtc?.start ?? -Infinity))
     throw new TidemarkError('The start must come before the end.');
-  if (start !== undefined && start > executionTime)
+  if (Math.min(inUtc?.start ?? -Infinity, earliest?.start ?? -Infinity) > executionTime)
     throw new TidemarkError('The start lies after the execution time, so nothing can be due.');
   return {
     environment,

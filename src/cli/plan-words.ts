@@ -1,6 +1,7 @@
 // The wording that the terminal's and the Markdown form of a plan share.
 import type { Backfill, Change, ColumnChange, Plan } from '../index.ts';
 import { describeSpan } from '../time/instant.ts';
+import { UTC } from '../time/zone.ts';
 import { listSome, plural } from '../words.ts';
 
 export const CHANGE_TITLES: Readonly<Record<Change['change'], string>> = {
@@ -11,11 +12,11 @@ export const CHANGE_TITLES: Readonly<Record<Change['change'], string>> = {
   metadata: 'Metadata only',
 };
 
-export function describeIntervals(intervals: Backfill['intervals']): string {
-  return listSome(
-    intervals.map(([start, end]) => describeSpan({ start: Date.parse(start), end: Date.parse(end) })),
-    3,
+export function describeIntervals(intervals: Backfill['intervals'], timeZone: string | undefined): string {
+  const spans = intervals.map(([start, end]) =>
+    describeSpan({ start: Date.parse(start), end: Date.parse(end) }, timeZone ?? UTC),
   );
+  return listSome(spans, 3) + (timeZone && spans.length > 0 ? ` ${timeZone}` : '');
 }
 
 export function describeTarget({ environment, comparedWith, restates }: Plan): string {
@@ -43,8 +44,11 @@ export function describeSchemaChange(change: ColumnChange): string[] {
   return change.change === 'changed' ? [] : [`${change.change === 'added' ? '+' : '-'} ${column} ${type}`];
 }
 
-export function describeExtent({ intervals, isWhole, intervalCount, isComputed, afterApproval }: Backfill): string {
-  const extent = isWhole ? 'in full' : `${describeIntervals(intervals)} (${plural(intervalCount, 'interval')})`;
+export function describeExtent(backfill: Backfill): string {
+  const { intervals, timeZone, isWhole, intervalCount, isComputed, afterApproval } = backfill;
+  const extent = isWhole
+    ? 'in full'
+    : `${describeIntervals(intervals, timeZone)} (${plural(intervalCount, 'interval')})`;
   return `${extent}${isComputed ? '' : ', only marked as done'}${afterApproval ? ', on promotion' : ''}`;
 }
 

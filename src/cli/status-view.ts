@@ -49,8 +49,8 @@ function describeCheck({ model, audit, outcome, sample }: CheckFailure): string 
   return sample ? `${line}\n${indent(table(sample.columns, sample.rows))}` : line;
 }
 
-export function describeDifference({ model, intervals, refills }: Difference): string {
-  const where = intervals.length > 0 ? ` in ${describeIntervals(intervals)}` : '';
+export function describeDifference({ model, intervals, timeZone, refills }: Difference): string {
+  const where = intervals.length > 0 ? ` in ${describeIntervals(intervals, timeZone)}` : '';
   const effect =
     refills.length > 0
       ? `A promotion to prod computes that part of ${listSome(refills)} again.`

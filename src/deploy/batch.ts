@@ -96,7 +96,7 @@ async function writeNext(context: Context): Promise<Outcome> {
   const written = await writeSpan(context, model, span, entries.length === 0);
 
   const intervals = intervalsIn(model, [span]);
-  const isSliver = isPartitioned(model) && intervals * SLIVER_RATIO <= countIntervals(entries, schedule.unit);
+  const isSliver = isPartitioned(model) && intervals * SLIVER_RATIO <= countIntervals(entries, schedule);
   const warnings = await checkSpan(context, model, checks, span, isSliver);
   await checkGates(context, gates, span);
   const logged = logBatch(job.id, model, { span, intervals, rows: written.inserted, warnings });

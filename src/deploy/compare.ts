@@ -14,6 +14,7 @@ import { readComparisons, saveComparisons, type Difference } from '../state/comp
 import { readLedgersOf } from '../state/ledgers.ts';
 import { describeSpan } from '../time/instant.ts';
 import { merge } from '../time/span.ts';
+import { unlessUtc } from '../time/zone.ts';
 import { readOwnRelations } from '../warehouse/catalog.ts';
 import { compareTables } from '../warehouse/checksums.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
@@ -91,9 +92,8 @@ function joined(...parts: (Comparison | undefined)[]): Comparison {
 function refusePurges({ pairings, comparisons }: Reuse): void {
   const purged = pairings.flatMap(({ key, parent, reader }) => {
     const emptied = reader ? [] : (comparisons[key]?.emptied ?? []);
-    return emptied.length > 0
-      ? [`${parent.name} came out empty for ${listSome(emptied.map(describeSpan), 3)}, where prod has rows.`]
-      : [];
+    const spans = emptied.map((span) => describeSpan(span, parent.definition.schedule.zone));
+    return emptied.length > 0 ? [`${parent.name} came out empty for ${listSome(spans, 3)}, where prod has rows.`] : [];
   });
   if (purged.length === 0) return;
   throw new TidemarkError(
@@ -114,6 +114,7 @@ function differencesIn({ pairings, comparisons, situation }: Reuse): Difference[
       return reader && verdictOn(pairing, reader, comparisons, situation).differing.length > 0 ? [reader.name] : [];
     });
     const spans = isPartitioned(parent) ? merge(group.flatMap(({ key }) => comparisons[key]?.differing ?? [])) : [];
-    return { model: parent.name, intervals: toIsoSpans(spans), refills: [...new Set(refilled)] };
+    const timeZone = unlessUtc(parent.definition.schedule.zone);
+    return { model: parent.name, intervals: toIsoSpans(spans), timeZone, refills: [...new Set(refilled)] };
   });
 }

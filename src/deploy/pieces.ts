@@ -4,9 +4,17 @@ import { isPartitioned, isView, type Model } from '../model/model.ts';
 import { ChecksFailed, runChecks, type CheckFailure } from '../quality/run-checks.ts';
 import type { Span } from '../time/span.ts';
 import { firstBatch } from '../time/unit.ts';
+import { UTC } from '../time/zone.ts';
 import { affordableBatch } from '../warehouse/batch-size.ts';
 import { NotYet } from '../warehouse/errors.ts';
-import { bindingsOf, hasStatements, physical, sessionSettings, userStatements } from '../warehouse/relations.ts';
+import {
+  bindingsOf,
+  hasStatements,
+  physical,
+  sessionSettings,
+  setZone,
+  userStatements,
+} from '../warehouse/relations.ts';
 import { REWRITTEN_SINCE_SNAPSHOT } from '../warehouse/snapshots.ts';
 import { timeFilter } from '../warehouse/time-column.ts';
 import type { Statement, Transaction } from '../warehouse/transaction.ts';
@@ -40,7 +48,7 @@ function batchOf(model: Model, span: Span, { outlook }: Job): Batch {
 export async function nextSpan({ tx, job }: Bench, model: Model, gap: Span): Promise<Span> {
   const { kind, schedule } = model.definition;
   if (kind.name !== 'INCREMENTAL_BY_TIME_RANGE') return gap;
-  if (kind.batchSize !== undefined) return firstBatch(gap, schedule.unit, kind.batchSize);
+  if (kind.batchSize !== undefined) return firstBatch(gap, schedule, kind.batchSize);
   return affordableBatch(tx, gap, (span) => batchOf(model, span, job));
 }
 
@@ -63,6 +71,8 @@ export async function writeSpan({ tx, job }: Bench, model: Model, span: Span, is
   const [rewritten] = await tx.run(REWRITTEN_SINCE_SNAPSHOT, ...(isFirst ? createIndexes(model) : []));
   if (rewritten?.rowCount) throw new SourceRewritten();
   await runEach(userStatements(definition.postStatements, batch.bindings));
+  // The checks of other models may follow.
+  if (definition.schedule.zone !== UTC) await tx.run(setZone(UTC));
   return written;
 }
 
@@ -75,6 +85,8 @@ export async function checkSpan(
   isSliver = false,
 ): Promise<CheckFailure[]> {
   const { definition, version } = model;
+  const isZoned = definition.schedule.zone !== UTC && checks.length > 0;
+  if (isZoned) await tx.run(setZone(definition.schedule.zone));
   const failures = await runChecks(tx, model.name, checks, {
     table: physical(version.relation),
     alias: definition.table,
@@ -82,6 +94,7 @@ export async function checkSpan(
     bindings: batchOf(model, span, job).bindings,
     sliverOf: isSliver ? version.columns : undefined,
   });
+  if (isZoned) await tx.run(setZone(UTC));
   if (failures.some(({ blocking }) => blocking)) throw new ChecksFailed(failures);
   return failures;
 }

@@ -1,6 +1,7 @@
 import { PROD } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
 import type { Model } from '../model/model.ts';
+import { axisOf } from '../plan/axis.ts';
 import { sql } from '../sql/text.ts';
 import { readDeployment } from '../state/deployments.ts';
 import type { Inventory } from '../state/inventory.ts';
@@ -64,16 +65,17 @@ async function whatProdLacks(
   const emptied: Span[] = [];
   for (const span of merge((await readLedgersOf(tx, [relation])).get(relation)?.entries ?? []))
     emptied.push(...(await compareTables(tx, today, relation, span, [[]])).flatMap((result) => result.emptied));
-  return emptied.length > 0
-    ? `prod once served it, and now has no rows for ${listSome(merge(emptied).map(describeSpan), 3)}`
-    : undefined;
+  const spans = merge(emptied).map((span) => describeSpan(span, old.definition.schedule.zone));
+  return emptied.length > 0 ? `prod once served it, and now has no rows for ${listSome(spans, 3)}` : undefined;
 }
 
-function timeAxisOf({ definition: { kind }, version }: Model): string | undefined {
+function timeAxisOf(model: Model): string | undefined {
+  const { kind, schedule } = model.definition;
   if (kind.name !== 'INCREMENTAL_BY_TIME_RANGE') return undefined;
   return JSON.stringify([
     kind.timeColumn,
     kind.timeFormat,
-    version.columns.find(({ name }) => name === kind.timeColumn)?.type,
+    model.version.columns.find(({ name }) => name === kind.timeColumn)?.type,
+    axisOf(model)?.isLocal && schedule.zone,
   ]);
 }

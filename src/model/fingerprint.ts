@@ -9,6 +9,7 @@ import { parseStatement } from '../sql/parse.ts';
 import { findTableReferences } from '../sql/references.ts';
 import { modelsIn, timeMacrosIn, type Template } from '../sql/template.ts';
 import { canonicalTree, typeOf, type NodeType } from '../sql/tree.ts';
+import { unlessUtc } from '../time/zone.ts';
 import type { Column, Definition } from './definition.ts';
 import { hashOf } from './hash.ts';
 import type { Lineage, Model, Shape, Surroundings, Version } from './model.ts';
@@ -36,6 +37,7 @@ function rowTraits(definition: Definition): Record<string, unknown> {
     kind: kind.name,
     'time column': timeRange && [timeRange.timeColumn, timeRange.timeFormat],
     'interval unit': timeRange && schedule.unit,
+    'time zone': unlessUtc(schedule.zone),
     'pre-statements': definition.preStatements.map(statementDigest),
     'post-statements': definition.postStatements.map(statementDigest),
     'session properties': definition.settings,

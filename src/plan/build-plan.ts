@@ -4,6 +4,7 @@ import type { Graph } from '../model/graph.ts';
 import { isPartitioned, isView, type Model } from '../model/model.ts';
 import { toIso } from '../time/instant.ts';
 import { merge, subtract, type Span } from '../time/span.ts';
+import { unlessUtc } from '../time/zone.ts';
 import { listSome } from '../words.ts';
 import { servedToday } from './demand.ts';
 import { forecast, intervalsIn, isGuarded, type Forecast } from './forecast.ts';
@@ -72,6 +73,7 @@ export function buildPlan(facts: PlanFacts): { summary: Omit<PlanSummary, 'lint'
     backfills: filled.map(({ model, gaps }) => ({
       model: model.name,
       intervals: toIsoSpans(gaps),
+      timeZone: unlessUtc(model.definition.schedule.zone),
       isWhole: !isPartitioned(model),
       intervalCount: intervalsIn(model, gaps),
       afterApproval: isServed(model),

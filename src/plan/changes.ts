@@ -84,7 +84,7 @@ function changeOf(after: Model, deployed: Graph | undefined, target: Graph): Cha
   };
 }
 
-const DELIBERATE = /^(kind|stamp|time column|interval unit) /;
+const DELIBERATE = /^(kind|stamp|time column|interval unit|time zone) /;
 const UNREAD = /^(pre-statements|post-statements|session properties) /;
 
 function parentCauses(before: Model, after: Model, deployed: Graph, target: Graph): string[] {

@@ -3,6 +3,8 @@ import { hasLedger, isPartitioned, type Model } from '../model/model.ts';
 import { dueEnd, finalEnd } from '../time/schedule.ts';
 import { intersect, merge, type Span } from '../time/span.ts';
 import { floor, wholeIntervals } from '../time/unit.ts';
+import { windowIn } from '../time/window.ts';
+import { axisOf, firstRead } from './axis.ts';
 import type { Outlook } from './ledger.ts';
 import { keepsPace, ledgerOf, type Situation } from './work.ts';
 
@@ -14,7 +16,7 @@ export function servedToday(model: Model, served: Graph | undefined, { ledgers, 
   const entries = ledgerOf(ledgers, before).entries.filter(({ assumedIn }) => assumedIn === undefined);
   const covered = merge(entries.filter(({ earlyIn }) => earlyIn === undefined || outlook.isAhead));
   const { schedule } = model.definition;
-  return wholeIntervals(intersect(covered, [{ start: model.version.start, end: finalEnd(schedule) }]), schedule.unit);
+  return wholeIntervals(intersect(covered, [{ start: model.version.start, end: finalEnd(schedule) }]), schedule);
 }
 
 /** Rows that readers have are made right again however recent they are, unless the job has a window. */
@@ -24,13 +26,12 @@ function staleSpans(model: Model, { ledgers, outlook }: Situation): Span[] {
   return intersect(stale, [{ start: model.version.start, end: finalEnd(model.definition.schedule) }]);
 }
 
-function dueSpan(
-  { definition: { schedule }, version }: Model,
-  { start, end, executionTime, ignoreCron }: Outlook,
-): Span {
+function dueSpan({ definition: { schedule }, version }: Model, outlook: Outlook): Span {
+  const { executionTime, ignoreCron } = outlook;
+  const { start, end } = windowIn(outlook, schedule.zone);
   return {
-    start: Math.max(version.start, floor(start ?? version.start, schedule.unit)),
-    end: Math.min(dueEnd(schedule, executionTime, ignoreCron), floor(end ?? executionTime, schedule.unit)),
+    start: Math.max(version.start, floor(start ?? version.start, schedule)),
+    end: Math.min(dueEnd(schedule, executionTime, ignoreCron), floor(end ?? executionTime, schedule)),
   };
 }
 
@@ -52,8 +53,9 @@ export function demands(situation: Situation, served?: Graph): Map<Model, Span> 
       const { schedule } = feeder.definition;
       const isPaired = isPartitioned(model) && isPartitioned(feeder);
       const feederDue = wanted.get(feeder);
-      if (isPaired && feederDue && start < feederDue.start) {
-        wanted.set(feeder, { ...feederDue, start: Math.max(feeder.version.start, floor(start, schedule.unit)) });
+      const from = isPaired ? firstRead(start, axisOf(feeder), model.definition.schedule.zone) : Infinity;
+      if (feederDue && from < feederDue.start) {
+        wanted.set(feeder, { ...feederDue, start: Math.max(feeder.version.start, floor(from, schedule)) });
       }
       if (insistedEnd > -Infinity) {
         const needed = dueEnd(schedule, insistedEnd, isPaired || keepsPace(feeder, model));

@@ -7,6 +7,7 @@ import type { Model } from '../model/model.ts';
 import { parseInstant } from '../time/instant.ts';
 import { defaultStart } from '../time/schedule.ts';
 import { floor } from '../time/unit.ts';
+import { axisOf, firstRead } from './axis.ts';
 
 /** For each model, the earliest start among the deployed models below it. The definitions are in graph order. */
 export function startsOfReaders(definitions: readonly Definition[], deployed: Graph | undefined): Map<string, number> {
@@ -30,11 +31,10 @@ export function startOf(
   executionTime: number,
 ): number {
   if (schedule.start !== undefined) {
-    const isPinned = before?.definition.schedule.start === schedule.start;
-    return floor(
-      isPinned ? before.version.start : (parseInstant(schedule.start, executionTime)?.time ?? executionTime),
-      schedule.unit,
-    );
+    const written = parseInstant(schedule.start, executionTime, schedule.zone);
+    const earlier = before?.definition.schedule;
+    const isPinned = earlier?.start === schedule.start && (earlier.zone === schedule.zone || written?.isRelative);
+    return floor(before && isPinned ? before.version.start : (written?.time ?? executionTime), schedule);
   }
   const inherited =
     parents.length > 0
@@ -42,17 +42,24 @@ export function startOf(
       : before
         ? []
         : [defaultStart(schedule, executionTime)];
-  return floor(Math.min(...inherited, before?.version.start ?? readersStart ?? Infinity), schedule.unit);
+  return floor(Math.min(...inherited, before?.version.start ?? readersStart ?? Infinity), schedule);
 }
 
 /**
  * When the start or end of a time-range model moves, its hashes stay but its readers' rows change. Only a reader of
  * nothing but its own batch, which begins no earlier than the parent, is untouched by the start.
  */
-export function extentsRead({ boundByStart }: Definition, start: number, parents: readonly Model[]): unknown[] {
-  return parents.flatMap(({ name, definition: { kind, schedule }, version }) => {
+export function extentsRead(
+  { boundByStart, schedule: { zone } }: Definition,
+  start: number,
+  parents: readonly Model[],
+): unknown[] {
+  return parents.flatMap((parent) => {
+    const { name, definition, version } = parent;
+    const { kind, schedule } = definition;
     if (kind.name !== 'INCREMENTAL_BY_TIME_RANGE') return [];
-    const isInside = version.start <= start && boundByStart[name]?.includes(kind.timeColumn);
+    const isInside =
+      version.start <= firstRead(start, axisOf(parent), zone) && boundByStart[name]?.includes(kind.timeColumn);
     return isInside && schedule.end === undefined ? [] : [[name, isInside ? null : version.start, schedule.end]];
   });
 }

@@ -60,5 +60,5 @@ export function forecast(situation: Situation, writes: (model: Model) => boolean
 
 /** How progress is counted: a model that is replaced whole is one interval. */
 export function intervalsIn(model: Model, spans: readonly Span[]): number {
-  return isPartitioned(model) ? countIntervals(spans, model.definition.schedule.unit) : spans.length;
+  return isPartitioned(model) ? countIntervals(spans, model.definition.schedule) : spans.length;
 }

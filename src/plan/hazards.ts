@@ -50,7 +50,10 @@ export function findHazards({ graph, deployed, changes, work, ledgers, isLeftOut
     if (dropped.length > 0)
       add(
         'drops-history',
-        `${name} will no longer have ${listSome(dropped.map(describeSpan), 3)}, which is outside its whole intervals from start to end.`,
+        `${name} will no longer have ${listSome(
+          dropped.map((span) => describeSpan(span, definition.schedule.zone)),
+          3,
+        )}, which is outside its whole intervals from start to end.`,
       );
     if (givenCategory(version) && isVouchedFor(version)) {
       add(
@@ -86,9 +89,7 @@ function historyDropped(model: Model, before: Model | undefined, ledgers: Ledger
   const had = merge(ledgerOf(ledgers, before).entries);
   return subtract(
     had,
-    merge([
-      { start: model.version.start, end: Math.min(finalEnd(schedule), floor(had.at(-1)?.end ?? 0, schedule.unit)) },
-    ]),
+    merge([{ start: model.version.start, end: Math.min(finalEnd(schedule), floor(had.at(-1)?.end ?? 0, schedule)) }]),
   );
 }
 

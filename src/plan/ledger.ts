@@ -1,5 +1,7 @@
 import { PROD } from '../model/environment.ts';
 import { merge, subtract, type Span } from '../time/span.ts';
+import { windowIn, type Window } from '../time/window.ts';
+import { UTC } from '../time/zone.ts';
 
 /** Intervals of one table that are done. A table that is replaced whole has one entry, which begins at DAWN. */
 export interface Entry extends Span {
@@ -13,7 +15,7 @@ export interface Entry extends Span {
   readonly isStale?: true;
   /** This environment marked it done without computing it, or computed it from intervals so marked. */
   readonly assumedIn?: string;
-  /** Computed while a parent lacked its history before this time. */
+  /** Computed while a parent lacked its history before this time: the job's start, read in UTC. */
   readonly partialFrom?: number;
   /** Computed, by this environment, before the interval had ended. */
   readonly earlyIn?: string;
@@ -36,21 +38,19 @@ export type Ledgers = ReadonlyMap<string, Ledger>;
 export const EMPTY_LEDGER: Ledger = { entries: [], guardian: null, revision: 0, failedAs: null };
 
 /** How a plan or run sees time. It is fixed when the job is made, so that every retry agrees. */
-export interface Outlook {
+export interface Outlook extends Window {
   readonly environment: string;
-  readonly executionTime: number;
   /** The execution time was set in the future. */
   readonly isAhead: boolean;
   readonly ignoreCron: boolean;
-  readonly start?: number;
-  readonly end?: number;
 }
 
 /** Whether a job may count these intervals as done, rather than compute them again. */
-export function isTrusted(entry: Entry, { start, isAhead, environment }: Outlook): boolean {
+export function isTrusted(entry: Entry, outlook: Outlook): boolean {
+  const { isAhead, environment } = outlook;
   const { isStale, assumedIn = PROD, partialFrom, earlyIn } = entry;
   if (isStale || (assumedIn !== PROD && assumedIn !== environment)) return false;
-  if (partialFrom !== undefined && (start === undefined || start < partialFrom)) return false;
+  if (partialFrom !== undefined && (windowIn(outlook, UTC).start ?? -Infinity) < partialFrom) return false;
   return earlyIn === undefined || (isAhead && (environment !== PROD || earlyIn === PROD));
 }
 

@@ -50,6 +50,8 @@ export interface Hazard {
 export interface Backfill {
   readonly model: string;
   readonly intervals: readonly IsoSpan[];
+  /** The zone of the model's intervals. Absent for UTC. */
+  readonly timeZone?: string;
   /** The table is replaced whole, whatever the intervals. */
   readonly isWhole: boolean;
   readonly intervalCount: number;

@@ -27,7 +27,7 @@ function lookback({ model, gaps }: Forecast, { ledgers, outlook }: Situation): R
   if (!count) return [];
   const ledger = ledgerOf(ledgers, model);
   const before = subtract(gaps, merge(ledger.entries)).map(({ start }) => ({
-    start: advance(start, schedule.unit, -count),
+    start: advance(start, schedule, -count),
     end: start,
   }));
   return [[model.version.relation, intersect(merge(before), coverage(ledger, outlook))]];
@@ -49,7 +49,7 @@ function secondTry({ model, gaps, unchecked }: Forecast, { graph, ledgers, outlo
     .map((table) => [
       table.version.relation,
       intersect(
-        isPartitioned(table) ? widen(spans, table.definition.schedule.unit) : always,
+        isPartitioned(table) ? widen(spans, table.definition.schedule) : always,
         coverage(ledgerOf(ledgers, table), outlook),
       ),
     ]);

@@ -2,6 +2,7 @@ import { isVouchedFor } from '../model/categorization.ts';
 import type { Graph } from '../model/graph.ts';
 import { isPartitioned, isView, type Model } from '../model/model.ts';
 import { DAWN, FOREVER, intersect, merge, subtract, type Span } from '../time/span.ts';
+import { axisOf } from './axis.ts';
 import { coverage, EMPTY_LEDGER, isTrusted } from './ledger.ts';
 import type { Scope } from './scope.ts';
 import { spansAffected } from './staleness.ts';
@@ -106,8 +107,10 @@ export function verdictOn(pairing: Pairing, reader: Model, comparisons: Comparis
   const resting = merge(
     ledgerOf(situation.ledgers, reader).entries.filter(({ inputs }) => inputs?.[parent.name] === oldRelation),
   );
-  const unit = isPartitioned(reader) ? reader.definition.schedule.unit : null;
   const affected = (spans: readonly Span[]) =>
-    intersect(spansAffected(spans, unit, readsOnlyTheBatch(reader, parent, situation.graph)), resting);
+    intersect(
+      spansAffected(spans, axisOf(parent), axisOf(reader), readsOnlyTheBatch(reader, parent, situation.graph)),
+      resting,
+    );
   return { differing: affected(differing), unproven: affected(unproven) };
 }

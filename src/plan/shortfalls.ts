@@ -34,8 +34,7 @@ export function shortfalls(
           ];
     }
     const lost = subtract(servedToday(model, served, situation), coverage(ledger, situation.outlook));
-    return lost.length === 0
-      ? []
-      : [`${model.name} lacks ${lost.slice(0, 3).map(describeSpan).join(', ')}, which readers have today.`];
+    const shortlist = lost.slice(0, 3).map((span) => describeSpan(span, model.definition.schedule.zone));
+    return lost.length === 0 ? [] : [`${model.name} lacks ${shortlist.join(', ')}, which readers have today.`];
   });
 }

@@ -1,7 +1,10 @@
 import type { Graph } from '../model/graph.ts';
 import { isPartitioned, isView, type Model } from '../model/model.ts';
 import { DAWN, FOREVER, intersect, merge, subtract, type Span } from '../time/span.ts';
-import { advance, ceil, type Unit } from '../time/unit.ts';
+import { advance, ceil, type Grid } from '../time/unit.ts';
+import { windowIn, type Window } from '../time/window.ts';
+import { UTC } from '../time/zone.ts';
+import { axisOf, touchedBy, type Axis } from './axis.ts';
 import { record, type Entry, type Ledgers } from './ledger.ts';
 import { readsOnlyTheBatch } from './work.ts';
 
@@ -10,7 +13,7 @@ export interface TableOutline {
   readonly relation: string;
   readonly model: string;
   /** Null for a table that is replaced whole. */
-  readonly unit: Unit | null;
+  readonly axis: Axis | null;
   /**
    * The tables, views and sources that it reads, directly or through views. False for a table of which a batch may
    * read more than its own span.
@@ -31,18 +34,18 @@ export function outlineOf(model: Model, graph: Graph): TableOutline {
   return {
     relation: model.version.relation,
     model: model.name,
-    unit: isPartitioned(model) ? model.definition.schedule.unit : null,
+    axis: axisOf(model),
     feeders: Object.fromEntries(feeders),
   };
 }
 
 const ALWAYS = [{ start: DAWN, end: FOREVER }];
 
-export function widen(spans: readonly Span[], unit: Unit, lookback = 0): Span[] {
+export function widen(spans: readonly Span[], grid: Grid, lookback = 0): Span[] {
   return merge(
     spans.map(({ start, end }) => ({
-      start: start === DAWN ? DAWN : advance(start, unit, -lookback),
-      end: end === FOREVER ? FOREVER : ceil(end, unit),
+      start: start === DAWN ? DAWN : advance(start, grid, -lookback),
+      end: end === FOREVER ? FOREVER : ceil(end, grid),
     })),
   );
 }
@@ -50,15 +53,17 @@ export function widen(spans: readonly Span[], unit: Unit, lookback = 0): Span[] 
 /** The part of a reader that rests on these spans of a feeder. */
 export function spansAffected(
   changed: readonly Span[],
-  unit: Unit | null,
+  feeder: Axis | null,
+  reader: Grid | null,
   readsOnlyTheBatch: boolean,
   lookback = 0,
 ): Span[] {
-  const [first] = changed;
+  const touched = reader ? touchedBy(changed, feeder, reader.zone) : changed;
+  const [first] = touched;
   if (!first) return [];
-  return unit === null
+  return reader === null
     ? ALWAYS
-    : widen(readsOnlyTheBatch ? changed : [{ start: first.start, end: FOREVER }], unit, lookback);
+    : widen(readsOnlyTheBatch ? touched : [{ start: first.start, end: FOREVER }], reader, lookback);
 }
 
 /** Why rows must be computed again. */
@@ -69,7 +74,7 @@ export interface Upset {
 }
 
 /** A span of models or sources that was wrong, in every version. */
-export interface Restatement extends Span {
+export interface Restatement extends Window {
   readonly names: readonly string[];
 }
 
@@ -78,6 +83,13 @@ export interface Spread {
   readonly stale: Map<string, Span[]>;
   /** The models at which a restatement stopped. */
   readonly stops: Set<string>;
+}
+
+interface Visit {
+  readonly table: TableOutline;
+  readonly spans: readonly Span[];
+  /** Of the table that the spans came from, when they pass through one that has none. */
+  readonly origin?: Axis | null;
 }
 
 /** Versions of different ages may read each other in a circle, in which lookbacks would add up for ever. */
@@ -103,10 +115,10 @@ export function spreadStaleness(
   };
   const [stale, stops] = [new Map<string, Span[]>(), new Set<string>()];
 
-  function follow(queue: { table: TableOutline; spans: readonly Span[] }[], isRestatement: boolean): void {
+  function follow(queue: Visit[], isRestatement: boolean): void {
     const [reached, visits] = [new Map<string, Span[]>(), new Map<string, number>()];
-    for (const { table, spans } of queue) {
-      const { relation, model, unit } = table;
+    for (const { table, spans, origin = null } of queue) {
+      const { relation, model, axis } = table;
       const known = reached.get(relation) ?? [];
       const added = subtract((visits.get(relation) ?? 0) < MAX_VISITS ? spans : ALWAYS, known);
       if (added.length === 0) continue;
@@ -116,13 +128,19 @@ export function spreadStaleness(
       }
       visits.set(relation, (visits.get(relation) ?? 0) + 1);
       reached.set(relation, merge([...known, ...added]));
-      stale.set(relation, unit === null ? ALWAYS : merge([...(stale.get(relation) ?? []), ...added]));
+      stale.set(relation, axis === null ? ALWAYS : merge([...(stale.get(relation) ?? []), ...added]));
       for (const reader of readers.get(model) ?? []) {
-        if (reader.unit === null) queue.push({ table: reader, spans: added });
-        else if (unit !== null || isRestatement) {
+        if (reader.axis === null) queue.push({ table: reader, spans: added, origin: axis ?? origin });
+        else if (axis !== null || isRestatement) {
           queue.push({
             table: reader,
-            spans: spansAffected(added, reader.unit, reader.feeders[model] === true, settingsOf(reader)?.lookback),
+            spans: spansAffected(
+              added,
+              axis ?? origin,
+              reader.axis,
+              reader.feeders[model] === true,
+              settingsOf(reader)?.lookback,
+            ),
           });
         }
       }
@@ -138,13 +156,22 @@ export function spreadStaleness(
   if (restatement) {
     const [names, tableNames] = [new Set(restatement.names), new Set(tables.map(({ model }) => model))];
     // A view or a source has no rows of ours, so restating it begins at the tables that read it.
-    const isFirst = ({ model, feeders }: TableOutline) =>
-      names.has(model) || Object.keys(feeders).some((name) => names.has(name) && !tableNames.has(name));
-    const span = [{ start: restatement.start, end: restatement.end }];
-    follow(
-      tables.filter(isFirst).map((table) => ({ table, spans: table.unit === null ? span : widen(span, table.unit) })),
-      true,
-    );
+    const namedIn = ({ model, feeders }: TableOutline) =>
+      [model, ...Object.keys(feeders).filter((name) => !tableNames.has(name))].filter((name) => names.has(name));
+    const firstVisit = (table: TableOutline): Visit => {
+      // Dates are the named model's own, and those of the table too: it may be another version, or read a source.
+      const zones = [table.model, ...namedIn(table)].flatMap(
+        (name) => graph?.find(name)?.definition.schedule.zone ?? [],
+      );
+      const spans = merge(
+        [...zones, table.axis?.zone ?? zones[0] ?? UTC].map((zone) => {
+          const { start = DAWN, end = FOREVER } = windowIn(restatement, zone);
+          return { start, end };
+        }),
+      );
+      return { table, spans: table.axis ? widen(spans, table.axis) : spans };
+    };
+    follow(tables.filter((table) => namedIn(table).length > 0).map(firstVisit), true);
   }
   return { stale, stops };
 }

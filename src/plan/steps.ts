@@ -22,7 +22,9 @@ export interface Step {
 export function labelOf(model: Model, { gaps }: Work): string {
   const [first, last] = [gaps[0], gaps.at(-1)];
   if (!first || !last || isView(model)) return 'checks';
-  return isPartitioned(model) ? describeSpan({ start: first.start, end: last.end }) : 'in full';
+  return isPartitioned(model)
+    ? describeSpan({ start: first.start, end: last.end }, model.definition.schedule.zone)
+    : 'in full';
 }
 
 export function stepsOf(graph: Graph, work: readonly Forecast[]): Step[] {

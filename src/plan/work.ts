@@ -5,6 +5,9 @@ import { nextTick } from '../time/cron.ts';
 import { finalEnd, freshUntil } from '../time/schedule.ts';
 import { DAWN, FOREVER, intersect, merge, reach, subtract, type Span } from '../time/span.ts';
 import { advance, floor, wholeIntervals } from '../time/unit.ts';
+import { windowIn } from '../time/window.ts';
+import { UTC } from '../time/zone.ts';
+import { axisOf, servedBy } from './axis.ts';
 import {
   coverage,
   EMPTY_LEDGER,
@@ -59,10 +62,10 @@ export function workFor(model: Model, due: Span, mayWrite: boolean, situation: S
   const missing = isPartitioned(model) ? subtract(merge([due]), covered) : wholeGap(model, due.end, covered);
   const { ready, taint } = mayWrite && missing.length > 0 ? readiness(model, situation) : { ready: [], taint: {} };
 
-  const { unit } = model.definition.schedule;
+  const { schedule } = model.definition;
   const gaps = isPartitioned(model)
-    ? wholeIntervals(intersect(missing, ready), unit)
-    : ready.flatMap(({ end }) => wholeGap(model, floor(Math.min(due.end, end), unit), covered));
+    ? wholeIntervals(intersect(missing, ready), schedule)
+    : ready.flatMap(({ end }) => wholeGap(model, floor(Math.min(due.end, end), schedule), covered));
 
   const wanted = checkIds(model);
   const isReplacedWhole = !isPartitioned(model) && gaps.length > 0;
@@ -109,7 +112,7 @@ function hasFallenBehind(model: Model, { graph, ledgers }: Situation): boolean {
 
 /** A model that is replaced whole has at most one gap, and has it even if its window holds no interval. */
 function wholeGap({ definition, version }: Model, end: number, [built]: readonly Span[]): Span[] {
-  if (!built) return [{ start: Math.min(version.start, advance(end, definition.schedule.unit, -1)), end }];
+  if (!built) return [{ start: Math.min(version.start, advance(end, definition.schedule, -1)), end }];
   return built.end < end ? [{ start: built.end, end }] : [];
 }
 
@@ -121,8 +124,9 @@ function readiness(model: Model, { graph, ledgers, outlook }: Situation): { read
   for (const feeder of graph.feeders(model)) {
     const ledger = ledgerOf(ledgers, feeder);
     const supply = supplyOf(feeder, coverage(ledger, outlook), model, graph, outlook);
-    ready = intersect(ready, supply.spans);
-    if (supply.lacksHistory) partialities.push(outlook.start ?? DAWN);
+    const { zone } = model.definition.schedule;
+    ready = intersect(ready, isPartitioned(model) ? servedBy(supply.spans, axisOf(feeder), zone) : supply.spans);
+    if (supply.lacksHistory) partialities.push(windowIn(outlook, UTC).start ?? DAWN);
     for (const entry of ledger.entries.filter((item) => isTrusted(item, outlook))) {
       if (entry.partialFrom !== undefined) partialities.push(entry.partialFrom);
       if (entry.assumedIn !== PROD) assumedIn ??= entry.assumedIn;
@@ -135,7 +139,7 @@ function supplyOf(feeder: Model, covered: readonly Span[], reader: Model, graph:
   const { schedule } = feeder.definition;
   const servesUntil = (end: number) => {
     const isAwaited = end < finalEnd(schedule) && keepsPace(feeder, reader);
-    return { start: DAWN, end: isAwaited ? advance(end, schedule.unit, 1) - 1 : freshUntil(schedule, end) };
+    return { start: DAWN, end: isAwaited ? advance(end, schedule, 1) - 1 : freshUntil(schedule, end) };
   };
   if (!isPartitioned(feeder)) return { spans: covered.map(({ end }) => servesUntil(end)), lacksHistory: false };
   // Nothing will ever exist before the feeder's start or after its end, so there is nothing to wait for.
@@ -146,7 +150,10 @@ function supplyOf(feeder: Model, covered: readonly Span[], reader: Model, graph:
   ]);
   if (readsOnlyTheBatch(reader, feeder, graph)) return { spans: settled, lacksHistory: false };
 
-  const from = Math.max(feeder.version.start, floor(outlook.start ?? feeder.version.start, schedule.unit));
+  const from = Math.max(
+    feeder.version.start,
+    floor(windowIn(outlook, schedule.zone).start ?? feeder.version.start, schedule),
+  );
   const end = reach(settled, from);
   const spans = isPartitioned(reader) ? intersect(settled, [{ start: DAWN, end }]) : [servesUntil(end)];
   return { spans, lacksHistory: reach(settled, DAWN) < from };
@@ -185,7 +192,7 @@ export function afterBatch(model: Model, batch: Span, taint: Taint, situation: S
       { start: DAWN, end: batch.end, seen, ...(batch.end > now && outlook.isAhead ? early : traits) },
     ]);
   }
-  const present = outlook.isAhead ? floor(now, model.definition.schedule.unit) : FOREVER;
+  const present = outlook.isAhead ? floor(now, model.definition.schedule) : FOREVER;
   const parts = [
     { start: batch.start, end: Math.min(batch.end, present), ...traits },
     { start: Math.max(batch.start, present), end: batch.end, ...early },

@@ -58,6 +58,7 @@ const ModelDefaults = keyed({
   kind: text.optional(),
   cron: text.optional(),
   cron_tz: text.optional(),
+  time_zone: text.optional(),
   start: text.optional(),
   owner: text.optional(),
   interval_unit: text.optional(),

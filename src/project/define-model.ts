@@ -4,19 +4,20 @@ import type { BoundStatement } from '../sql/bind.ts';
 import { Phrase } from '../sql/phrase.ts';
 import { modelsIn } from '../sql/template.ts';
 import { columnsBoundByStart } from '../sql/time-bounds.ts';
-import { isRangeMacro } from '../sql/time-macros.ts';
+import { isLocalClockMacro, isRangeMacro } from '../sql/time-macros.ts';
 import { placeOfIndex } from '../sql/tokens.ts';
 import { as } from '../sql/tree.ts';
 import { unitOfCron } from '../time/cron.ts';
-import { parseInstant } from '../time/instant.ts';
+import { asEnd, parseInstant } from '../time/instant.ts';
 import type { Schedule } from '../time/schedule.ts';
-import { UNIT_LENGTH } from '../time/unit.ts';
+import { splitsLocalDays, UNIT_LENGTH } from '../time/unit.ts';
+import { UTC } from '../time/zone.ts';
 import type { Audit } from './audit-file.ts';
 import { readChecks } from './checks.ts';
 import type { Config } from './config.ts';
 import { readKind } from './kinds.ts';
 import type { ModelFile } from './model-file.ts';
-import { metadataOf, type ModelHeader } from './model-header.ts';
+import { canonicalZone, metadataOf, type ModelHeader } from './model-header.ts';
 import { isQuery, readStatement, type SqlScope } from './statements.ts';
 
 export interface ProjectScope {
@@ -65,7 +66,17 @@ export async function defineModel(model: ModelFile, project: ProjectScope): Prom
   const pre = [...read(fromDefaults('pre_statements').flatMap((phrase) => phrase.statements())), ...before];
   const post = [...read(fromDefaults('post_statements').flatMap((phrase) => phrase.statements())), ...after];
   const statements = [...pre, ...(query ? [query] : []), ...post];
+  const schedule = scheduleOf(header, model, problems);
   if (kind.name !== 'INCREMENTAL_BY_TIME_RANGE') refuseRangeMacros(statements, kind, problems);
+  else if (splitsLocalDays(schedule)) refuseLocalClocks(statements, problems);
+  const settings = new Map([...Object.entries(config.model_defaults.session_properties), ...header.session_properties]);
+  if (schedule.zone !== UTC && [...settings.keys()].some((key) => key.toLowerCase() === 'timezone')) {
+    problems.add(
+      entries.session_properties ?? entries.time_zone ?? model.start,
+      'time_zone sets the time zone of the session too',
+      'Remove timezone from session_properties.',
+    );
+  }
   if (query && modelsIn(query.template).includes(name)) {
     problems.add(query.template, `${name} reads itself, which is not supported`, 'Compute it from its parents alone.');
   }
@@ -86,13 +97,11 @@ export async function defineModel(model: ModelFile, project: ProjectScope): Prom
     line: model.start.line,
     text: source.text,
     kind,
-    schedule: scheduleOf(header, model, problems),
+    schedule,
     query: query?.template,
     preStatements: pre.map(({ template }) => template),
     postStatements: post.map(({ template }) => template),
-    settings: [
-      ...new Map([...Object.entries(config.model_defaults.session_properties), ...header.session_properties]),
-    ].sort(),
+    settings: [...settings].sort(),
     declaredColumns: header.columns,
     stamp: header.stamp,
     checks,
@@ -135,22 +144,38 @@ function refuseRangeMacros(statements: readonly BoundStatement[], kind: Kind, pr
   }
 }
 
+function refuseLocalClocks(statements: readonly BoundStatement[], problems: Problems): void {
+  for (const { template } of statements) {
+    for (const hole of template.holes) {
+      if (hole.type !== 'time' || !isLocalClockMacro(hole.macro)) continue;
+      problems.add(
+        placeOfIndex(template, hole.start),
+        `@${hole.macro} is a local time, which is ambiguous when the clocks go back`,
+        'With a time_zone and intervals shorter than a day, use @start_dt and @end_dt.',
+      );
+    }
+  }
+}
+
 function scheduleOf(header: ModelHeader, { entries, start: place }: ModelFile, problems: Problems): Schedule {
-  const { cron, cron_tz: cronZone, start, end } = header;
+  const { cron, time_zone: zone, start } = header;
+  const cronZone = header.cron_tz ?? (zone === UTC ? UTC : required(canonicalZone(zone), `zone ${zone}`));
   const cronUnit = required(unitOfCron(cron), 'unit of a valid cron');
   const unit = header.interval_unit ?? cronUnit;
-  if (UNIT_LENGTH[unit] > UNIT_LENGTH[cronUnit]) {
+  // No cron implies weeks, so they go with any that suits days.
+  if (UNIT_LENGTH[unit === 'week' ? 'day' : unit] > UNIT_LENGTH[cronUnit]) {
     problems.add(
       entries.interval_unit ?? place,
       `interval_unit ${unit} is longer than the period of cron '${cron}'`,
       'Use a shorter unit or a rarer cron.',
     );
   }
-  const first = start === undefined ? undefined : parseInstant(start, 0);
+  const [first, last] = [start, header.end].map((text) => (text === undefined ? text : parseInstant(text, 0, zone)));
+  const end = last && asEnd(last, zone);
   if (first && !first.isRelative && end !== undefined && end <= first.time) {
     problems.add(entries.end ?? place, 'this model ends before it starts', 'Correct start or end.');
   }
-  return { cron, cronZone, unit, start, end };
+  return { cron, cronZone, unit, zone, start, end };
 }
 
 /** Tables that the model's own statements create are not sources. */

@@ -23,10 +23,23 @@ export interface ModelFile {
   readonly audits: readonly Audit[];
 }
 
+const DEFAULTED_KEYS = [
+  'dialect',
+  'cron',
+  'cron_tz',
+  'time_zone',
+  'start',
+  'owner',
+  'interval_unit',
+  'allow_partials',
+  'enabled',
+] as const;
+
 /** The header entries that `model_defaults` gives every model. */
 export function defaultEntries(config: Config): Entries {
-  const { kind, dialect, cron, cron_tz, start, owner, interval_unit, allow_partials, enabled } = config.model_defaults;
-  const values = Object.entries({ dialect, cron, cron_tz, start, owner, interval_unit, allow_partials, enabled });
+  const defaults = config.model_defaults;
+  const { kind } = defaults;
+  const values = DEFAULTED_KEYS.map((key) => [key, defaults[key]] as const);
   const texts = [...values.map(([key, value]) => [key, value && literal(value)] as const), ['kind', kind] as const];
   return Object.fromEntries(
     texts.flatMap(([key, text]) =>

@@ -4,8 +4,9 @@ import type { Column, Grant, Metadata } from '../model/definition.ts';
 import { canonicalName, fitsIdentifier, MAX_IDENTIFIER_BYTES } from '../sql/names.ts';
 import type { Phrase } from '../sql/phrase.ts';
 import { unitOfCron } from '../time/cron.ts';
-import { asEnd, INSTANT_FORMS, parseInstant } from '../time/instant.ts';
+import { INSTANT_FORMS, parseInstant } from '../time/instant.ts';
 import { UNITS } from '../time/unit.ts';
+import { UTC } from '../time/zone.ts';
 import * as header from './header.ts';
 import { onlyFalse } from './kinds.ts';
 import { harmless, keyed, reading, unsupported } from './validate.ts';
@@ -40,22 +41,33 @@ const cron = header.text.superRefine((expression, context) => {
   }
 });
 
-const zone = header.text.transform(
-  reading((timeZone: string) => {
-    try {
-      return new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone;
-    } catch {
-      return undefined;
-    }
-  }, "a time zone such as 'Europe/Berlin'"),
-);
+export function canonicalZone(timeZone: string): string | undefined {
+  try {
+    return new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone;
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * PostgreSQL must read the name as Node does, which rules out abbreviations and offsets. An alias stays as written:
+ * Node's own choice differs between its versions, and may be an old name that the server lacks.
+ */
+function sharedZone(written: string): string | undefined {
+  const canonical = canonicalZone(written);
+  if (canonical === undefined || canonical === UTC) return canonical;
+  if (!written.includes('/')) return undefined;
+  return canonical.toLowerCase() === written.toLowerCase() ? canonical : written;
+}
+
+const A_ZONE = "a time zone such as 'Europe/Berlin'";
 
 const start = header.text.refine((text) => parseInstant(text, 0) !== undefined, `expected a time. ${INSTANT_FORMS}`);
 
 const end = header.text.transform(
   reading((text: string) => {
     const instant = parseInstant(text, 0);
-    return instant && !instant.isRelative ? asEnd(instant) : undefined;
+    return instant && !instant.isRelative ? text : undefined;
   }, 'a fixed time, such as 2026-03-31 or 2026-03-31 06:00:00'),
 );
 
@@ -99,7 +111,8 @@ export const ModelHeader = keyed({
   start: start.optional(),
   end: end.optional(),
   cron: cron.default('@daily'),
-  cron_tz: zone.default('UTC'),
+  cron_tz: header.text.transform(reading(canonicalZone, A_ZONE)).optional(),
+  time_zone: header.text.transform(reading(sharedZone, A_ZONE)).default(UTC),
   interval_unit: header.lowerText.pipe(z.enum(UNITS)).optional(),
   enabled: header.flag.default(true),
   stamp: header.text.optional(),
@@ -129,7 +142,6 @@ export const ModelHeader = keyed({
   grants_target_layer: header.lowerText.pipe(z.enum(['virtual', 'physical', 'all'])).default('virtual'),
   ignored_rules: header.texts.default([]),
   allow_partials: onlyFalse('An interval is built once it has ended; use a shorter interval_unit.'),
-  time_zone: unsupported('Intervals are in UTC; cron_tz sets when they come due.'),
   contract: unsupported('Declare columns, which fixes the names and types.'),
   freshness: unsupported('Use `tidemark check_intervals` to see what is overdue.'),
   gateway: unsupported('A project runs on one gateway, chosen with --gateway.'),

@@ -7,6 +7,8 @@ export interface Difference {
   readonly model: string;
   /** Empty for a table that is replaced whole. */
   readonly intervals: readonly IsoSpan[];
+  /** The zone of the model's intervals. Absent for UTC. */
+  readonly timeZone?: string;
   /** The kept readers that a promotion to prod fills again, with all that reads them. */
   readonly refills: readonly string[];
 }

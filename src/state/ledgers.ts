@@ -104,15 +104,15 @@ export function touchLedgers(models: readonly Model[]): Sql[] {
 export async function registerRelations(tx: Transaction, models: readonly Model[], graph: Graph): Promise<void> {
   const rows = models.map((model) => ({ is_view: isView(model), ...outlineOf(model, graph) }));
   await tx.rows(
-    `INSERT INTO tidemark.relations (id, model, is_view, unit, feeders)
-     SELECT * FROM json_to_recordset($1) AS outline (relation text, model text, is_view boolean, unit text, feeders json)
+    `INSERT INTO tidemark.relations (id, model, is_view, axis, feeders)
+     SELECT * FROM json_to_recordset($1) AS outline (relation text, model text, is_view boolean, axis json, feeders json)
      ON CONFLICT (id) DO UPDATE SET entries = '[]', created_at = now()`,
     [JSON.stringify(rows)],
   );
 }
 
 export function readTableOutlines(tx: Transaction): Promise<TableOutline[]> {
-  return tx.rows('SELECT id AS relation, model, unit, feeders FROM tidemark.relations WHERE NOT is_view');
+  return tx.rows('SELECT id AS relation, model, axis, feeders FROM tidemark.relations WHERE NOT is_view');
 }
 
 export async function setGuardians(tx: Transaction, guardians: ReadonlyMap<string, string | null>): Promise<void> {

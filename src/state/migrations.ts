@@ -17,7 +17,7 @@ export const MIGRATIONS: readonly string[] = [
     id text PRIMARY KEY,
     model text NOT NULL,
     is_view boolean NOT NULL,
-    unit text,
+    axis json,
     feeders json NOT NULL,
     created_at timestamptz NOT NULL DEFAULT now(),
     guardian text,

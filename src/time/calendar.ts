@@ -1,6 +1,6 @@
 import { CronExpressionParser } from 'cron-parser';
-import type { Cron } from './cron.ts';
-import { DAY } from './unit.ts';
+import { nextTick, type Cron } from './cron.ts';
+import { DAY, offsetsOf, toWall, UTC } from './zone.ts';
 
 /** The wall-clock times at which every field matches. A field that is absent matches always. */
 export interface Calendar {
@@ -42,29 +42,18 @@ export function calendarsOf({ cron, cronZone }: Cron, now: number): Calendar[] {
 
 /** A cron moves a tick out of the hour that the clocks skip, where a calendar would lose it. */
 function displacedTicks({ minutes, hours }: Calendar, zone: string, now: number): Calendar[] {
-  if (zone === 'UTC' || hours.length === 24) return [];
-  const clock = wallClock(zone);
+  if (zone === UTC || hours.length === 24) return [];
+  const offsets = offsetsOf(zone);
+  const daily = { cron: `${minutes.join()} ${hours.join()} * * *`, cronZone: zone };
   const found = new Map<string, Calendar>();
-  for (let day = now - DAY, offset = clock(day).getTime() - day; day < now + DAYS_AHEAD * DAY; day += DAY) {
-    const before = offset;
-    offset = clock(day + DAY).getTime() - (day + DAY);
-    if (offset <= before) continue;
-    const options = { currentDate: day - DAY, endDate: day + 2 * DAY, tz: zone };
-    for (const tick of CronExpressionParser.parse(`${minutes.join()} ${hours.join()} * * *`, options)) {
-      const wall = clock(tick.getTime());
+  for (let day = now - DAY; day < now + DAYS_AHEAD * DAY; day += DAY) {
+    if (offsets(day + DAY) <= offsets(day)) continue;
+    for (let tick = nextTick(daily, day); tick < day + 2 * DAY; tick = nextTick(daily, tick + 1)) {
+      const wall = new Date(toWall(tick, zone));
       const [minute, hour, month] = [wall.getUTCMinutes(), wall.getUTCHours(), wall.getUTCMonth() + 1];
       if (!minutes.includes(minute) || !hours.includes(hour))
         found.set(`${month} ${hour} ${minute}`, { minutes: [minute], hours: [hour], months: [month] });
     }
   }
   return [...found.values()];
-}
-
-/** Gives the Date whose UTC fields are what a clock in the zone shows. */
-function wallClock(timeZone: string): (time: number) => Date {
-  const format = new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' });
-  return (time) => {
-    const [, sign, hours = 0, minutes = 0] = /GMT([+-])(\d\d):(\d\d)/.exec(format.format(time)) ?? [];
-    return new Date(time + (sign === '-' ? -1 : 1) * (Number(hours) * 60 + Number(minutes)) * 60_000);
-  };
 }

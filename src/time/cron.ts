@@ -1,13 +1,11 @@
 import { CronExpressionParser } from 'cron-parser';
-import { HOUR, MINUTE, UNIT_LENGTH, UNITS, type Unit } from './unit.ts';
+import { UNIT_LENGTH, UNITS, type Unit } from './unit.ts';
+import { DAY, MINUTE, offsetsOf, UTC } from './zone.ts';
 
 export interface Cron {
   readonly cron: string;
   readonly cronZone: string;
 }
-
-/** Longer than the hour that a change of the clocks skips or repeats. */
-const CLOCK_CHANGE = 3 * HOUR;
 
 const CACHE_SIZE = 10_000;
 const answers = new Map<string, number>();
@@ -22,32 +20,44 @@ function remember(key: string, compute: () => number): number {
   return answer;
 }
 
-function ticks({ cron, cronZone }: Cron, from: number) {
-  return CronExpressionParser.parse(cron === '@midnight' ? '@daily' : cron, { currentDate: from, tz: cronZone });
+/** The parser is only ever given wall times: in a zone, it can miss ticks or loop where the clocks change. */
+function wallTicks(cron: string, from: number) {
+  return CronExpressionParser.parse(cron === '@midnight' ? '@daily' : cron, { currentDate: from, tz: UTC });
 }
 
 /**
- * The ticks on either side of a time. Only stepping forwards, from a tick well before, is trusted: around a change of
- * the clocks, what the parser finds depends on the direction and on where it starts.
+ * The nearest tick beyond a time, forwards (1) or backwards (-1). A cron that ticks in every hour follows the clock
+ * through a change. Any other ticks once: after a time that is skipped, and at the first of one that repeats.
  */
-function ticksAround(cron: Cron, time: number): { last: number; next: number } {
-  const earlier = ticks(cron, cron.cronZone === 'UTC' ? time : time - CLOCK_CHANGE).prev();
-  const series = ticks(cron, earlier.getTime());
-  let [last, next] = [earlier.getTime(), series.next().getTime()];
-  while (next <= time) [last, next] = [next, series.next().getTime()];
-  return { last, next };
+function tickBeyond({ cron, cronZone }: Cron, time: number, direction: 1 | -1): number {
+  const offsets = offsetsOf(cronZone);
+  const around = (moment: number) => [offsets(moment - DAY), offsets(moment + DAY)] as const;
+  const nearest = (times: readonly number[]) => (direction === 1 ? Math.min(...times) : Math.max(...times));
+  const series = wallTicks(cron, nearest(around(time).map((offset) => time + offset)));
+  const isHourly = series.fields.hour.values.length === 24;
+
+  // Around a change, wall times are not in the order of their instants, so the first one found may not be the nearest.
+  for (let best = direction * Infinity; ;) {
+    const wall = (direction === 1 ? series.next() : series.prev()).getTime();
+    const [before, after] = around(wall);
+    const readings = [wall - before, wall - after];
+    const shown = readings.filter((instant) => instant + offsets(instant) === wall);
+    const ticks = isHourly ? shown : [shown[0] ?? wall - before];
+    best = nearest([best, ...ticks.filter((tick) => (tick - time) * direction > 0)]);
+    if ((nearest(readings) - best) * direction >= 0) return best;
+  }
 }
 
 /** The latest tick at or before `time`. */
 export function lastTick(cron: Cron, time: number): number {
   const minute = Math.floor(time / MINUTE) * MINUTE;
-  return remember(`${cron.cron}|${cron.cronZone}|last|${minute}`, () => ticksAround(cron, minute).last);
+  return remember(`${cron.cron}|${cron.cronZone}|last|${minute}`, () => tickBeyond(cron, minute + MINUTE, -1));
 }
 
 /** The earliest tick at or after `time`. */
 export function nextTick(cron: Cron, time: number): number {
   const minute = Math.floor((time - 1) / MINUTE) * MINUTE;
-  return remember(`${cron.cron}|${cron.cronZone}|next|${minute}`, () => ticksAround(cron, minute).next);
+  return remember(`${cron.cron}|${cron.cronZone}|next|${minute}`, () => tickBeyond(cron, minute, 1));
 }
 
 const TICKS_SAMPLED = 14;
@@ -58,9 +68,10 @@ export function unitOfCron(cron: string): Unit | undefined {
   if (!cron.startsWith('@') && cron.trim().split(/\s+/).length !== 5) throw new Error('it needs five fields');
   if (/\bH\b/i.test(cron)) throw new Error('H stands for no fixed time');
   const shortestGap = remember(`${cron}|gap`, () => {
-    const times = ticks({ cron, cronZone: 'UTC' }, Date.UTC(2001, 0, 1)).take(TICKS_SAMPLED);
+    const times = wallTicks(cron, Date.UTC(2001, 0, 1)).take(TICKS_SAMPLED);
     if (times.length < TICKS_SAMPLED) throw new Error('it never fires');
     return Math.min(...times.slice(1).map((time, i) => time.getTime() - (times[i]?.getTime() ?? 0)));
   });
-  return UNITS.find((unit) => UNIT_LENGTH[unit] <= shortestGap);
+  // A weekly cron may tick on any day, so it implies days.
+  return UNITS.find((unit) => unit !== 'week' && UNIT_LENGTH[unit] <= shortestGap);
 }

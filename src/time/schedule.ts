@@ -1,9 +1,8 @@
 import { lastTick, nextTick, type Cron } from './cron.ts';
 import { FOREVER } from './span.ts';
-import { advance, floor, type Unit } from './unit.ts';
+import { advance, floor, type Grid } from './unit.ts';
 
-export interface Schedule extends Cron {
-  readonly unit: Unit;
+export interface Schedule extends Cron, Grid {
   /** As the user wrote it: a relative phrase is resolved once, when the model is first planned. */
   readonly start?: string;
   /** Exclusive. */
@@ -11,18 +10,18 @@ export interface Schedule extends Cron {
 }
 
 /** The end of the last whole interval that the model will ever have. */
-export function finalEnd({ end, unit }: Schedule): number {
-  return end === undefined ? FOREVER : floor(end, unit);
+export function finalEnd(schedule: Schedule): number {
+  return schedule.end === undefined ? FOREVER : floor(schedule.end, schedule);
 }
 
 /** The end of the latest interval that is due at `time`. */
 export function dueEnd(schedule: Schedule, time: number, ignoreCron = false): number {
-  return Math.min(finalEnd(schedule), floor(ignoreCron ? time : lastTick(schedule, time), schedule.unit));
+  return Math.min(finalEnd(schedule), floor(ignoreCron ? time : lastTick(schedule, time), schedule));
 }
 
 /** The last instant at which a model that is filled up to `end` has nothing more due. */
 export function freshUntil(schedule: Schedule, end: number): number {
-  return end >= finalEnd(schedule) ? FOREVER : nextTick(schedule, advance(end, schedule.unit, 1)) - 1;
+  return end >= finalEnd(schedule) ? FOREVER : nextTick(schedule, advance(end, schedule, 1)) - 1;
 }
 
 /** Where a model with neither a start nor parents begins: one cron period back. */

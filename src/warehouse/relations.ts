@@ -4,6 +4,7 @@ import type { Model } from '../model/model.ts';
 import { render, type Bindings, type Template } from '../sql/template.ts';
 import { identifier, join, literal, sql, verbatim, type Sql } from '../sql/text.ts';
 import type { Times } from '../sql/time-macros.ts';
+import { UTC } from '../time/zone.ts';
 import type { Statement } from './transaction.ts';
 
 export const DATA_SCHEMA = 'tidemark_data';
@@ -13,9 +14,9 @@ export function physical(relation: string): Sql {
 }
 
 /** Points every model name at the relation that this version of the model reads. */
-export function bindingsOf({ name, version }: Model, times: Times): Required<Bindings> {
+export function bindingsOf({ name, definition, version }: Model, times: Omit<Times, 'zone'>): Required<Bindings> {
   return {
-    times,
+    times: { ...times, zone: definition.schedule.zone },
     relation: ({ model }) =>
       physical(model === name ? version.relation : required(version.inputs[model], `input ${model}`)),
   };
@@ -54,14 +55,21 @@ export function userStatements(templates: readonly Template[], bindings: Binding
   return templates.map((template) => ({ sql: render(template, bindings), origin: template }));
 }
 
-export function sessionSettings({ settings, file, line, lines }: Definition): Statement[] {
-  const origin = { file, line: lines.session_properties ?? line };
-  return settings.map(([name, value]) => ({
-    sql: sql`SELECT set_config(${literal(name)}, ${literal(value)}, true)`,
-    origin,
-  }));
+export function setZone(zone: string): Sql {
+  return sql`SET LOCAL TimeZone = ${literal(zone)}`;
 }
 
-export function hasStatements({ preStatements, postStatements, settings }: Definition): boolean {
-  return preStatements.length + postStatements.length + settings.length > 0;
+export function sessionSettings({ settings, schedule: { zone }, file, line, lines }: Definition): Statement[] {
+  const origin = { file, line: lines.session_properties ?? line };
+  return [
+    ...(zone === UTC ? [] : [{ sql: setZone(zone), origin: { file, line: lines.time_zone ?? line } }]),
+    ...settings.map(([name, value]) => ({
+      sql: sql`SELECT set_config(${literal(name)}, ${literal(value)}, true)`,
+      origin,
+    })),
+  ];
+}
+
+export function hasStatements({ preStatements, postStatements, settings, schedule }: Definition): boolean {
+  return preStatements.length + postStatements.length + settings.length > 0 || schedule.zone !== UTC;
 }

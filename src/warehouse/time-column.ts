@@ -4,9 +4,11 @@ import { identifier, literal, sql, type Sql } from '../sql/text.ts';
 import { formatResolution, formatTime } from '../time/format.ts';
 import { toIso } from '../time/instant.ts';
 import type { Span } from '../time/span.ts';
-import { DAY, UNIT_LENGTH, type Unit } from '../time/unit.ts';
+import { DAY, splitsLocalDays, UNIT_LENGTH, type Grid } from '../time/unit.ts';
+import { boundaryWall } from '../time/zone.ts';
 
 const isTemporal = (type: string) => /^(date|timestamp(\(\d\))? with(out)? time zone)$/.test(type);
+const isInstant = (type: string) => type.endsWith(' with time zone');
 const isInteger = (type: string) => /^(integer|bigint)$/.test(type);
 const isText = (type: string) => /^(text|character( varying)?(\(\d+\))?)$/.test(type);
 
@@ -18,10 +20,13 @@ export interface TimeColumn {
 }
 
 /** A model that is replaced whole has none. */
-export function timeColumnOf({ definition: { kind }, version }: Model): TimeColumn | undefined {
+export function timeColumnOf({ definition: { kind, schedule }, version }: Model): TimeColumn | undefined {
   if (kind.name !== 'INCREMENTAL_BY_TIME_RANGE') return undefined;
   const type = version.columns.find(({ name }) => name === kind.timeColumn)?.type ?? '';
-  const bound = (time: number) => literal(isTemporal(type) ? toIso(time) : formatTime(time, kind.timeFormat));
+  const bound = (time: number) => {
+    const value = isInstant(type) ? time : boundaryWall(time, schedule.zone);
+    return literal(isTemporal(type) ? toIso(value) : formatTime(value, kind.timeFormat));
+  };
   return { column: identifier(kind.timeColumn), type, bound };
 }
 
@@ -34,9 +39,10 @@ export function timeFilter(model: Model, { start, end }: Span): Sql | undefined 
 /** Why a column cannot route rows to intervals, and the remedy. */
 export function timeColumnFault(
   kind: TimeRangeKind,
-  unit: Unit,
+  grid: Grid,
   columns: readonly Column[],
 ): [message: string, hint: string] | undefined {
+  const { unit, zone } = grid;
   const { timeColumn: name, timeFormat: format } = kind;
   const type = columns.find((column) => column.name === name)?.type;
   if (type === undefined)
@@ -64,6 +70,12 @@ export function timeColumnFault(
     return [
       `the time column ${name} (${type}) is too coarse for intervals of one ${unit.replace('_', ' ')}`,
       'Use a timestamp column, or a longer interval_unit.',
+    ];
+  }
+  if (splitsLocalDays(grid) && !isInstant(type)) {
+    return [
+      `the time column ${name} (${type}) holds local times of ${zone}, which are ambiguous when the clocks go back`,
+      'Use a timestamptz column, or intervals of a day or longer, or remove time_zone.',
     ];
   }
   return undefined;

@@ -20,7 +20,9 @@ const DAY = { start: at('2026-12-30T00:00'), end: at('2026-12-31T00:00'), execut
 const HOUR = { start: at('2026-12-30T05:00'), end: at('2026-12-30T06:00'), execution };
 
 const expand = (text, times = DAY) =>
-  render(expandMacros(Phrase.of({ file: 'm.sql', line: 1, text }), { variables }), { times });
+  render(expandMacros(Phrase.of({ file: 'm.sql', line: 1, text }), { variables }), {
+    times: { ...times, zone: 'UTC' },
+  });
 
 // As SQLMesh 0.231 renders them for PostgreSQL.
 test.each([

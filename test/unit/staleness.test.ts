@@ -2,7 +2,12 @@ import { spreadStaleness } from '../../src/plan/staleness.ts';
 import { DAWN, FOREVER } from '../../src/time/span.ts';
 
 const at = (text) => Date.parse(`2026-${text}:00Z`);
-const table = (model, unit, feeders = {}, relation = model) => ({ relation, model, unit, feeders });
+const table = (model, unit, feeders = {}, relation = model) => ({
+  relation,
+  model,
+  axis: unit && { unit, zone: 'UTC', isLocal: false },
+  feeders,
+});
 
 test('staleness widens to whole intervals, runs on where a reader looks back, and stops below a FULL table', () => {
   const tables = [
@@ -35,4 +40,23 @@ test('versions that read each other in a circle come to rest', () => {
     refills: new Map([['a', [{ start: at('03-05T00:00'), end: at('03-06T00:00') }]]]),
   });
   expect(stale.get('a')).toEqual([{ start: at('03-01T00:00'), end: at('04-01T00:00') }]);
+});
+
+test('local values reach a reader in another zone as instants and as written, through a FULL table too', () => {
+  const inTokyo = (model, feeders) => ({ ...table(model, null, feeders), axis: { unit: 'hour', zone: 'Asia/Tokyo' } });
+  const tables = [
+    { ...table('dates', null), axis: { unit: 'day', zone: 'UTC', isLocal: true } },
+    table('instants', 'day'),
+    table('copy', null, { dates: false }),
+    inTokyo('of dates', { dates: true }),
+    inTokyo('of copy', { copy: true }),
+    inTokyo('of instants', { instants: true }),
+  ];
+  const restatement = { names: ['dates', 'instants'], start: '2026-03-05', end: '2026-03-05', executionTime: 0 };
+  const bothWays = [{ start: at('03-04T15:00'), end: at('03-06T00:00') }];
+  expect(Object.fromEntries(spreadStaleness(tables, { restatement }).stale)).toMatchObject({
+    'of dates': bothWays,
+    'of copy': bothWays,
+    'of instants': [{ start: at('03-05T00:00'), end: at('03-06T00:00') }],
+  });
 });

@@ -9,7 +9,7 @@ import { advance, ceil, countIntervals, DAY, firstBatch, floor, HOUR, UNITS } fr
 const holds = (...args) => fc.assert(fc.property(...args), { seed: 1, numRuns: Number(process.env.FUZZ_RUNS ?? 300) });
 // fc.integer alone would favour the two ends.
 const time = fc.noBias(fc.integer({ min: Date.UTC(1950, 0), max: Date.UTC(2100, 0) }));
-const unit = fc.constantFrom(...UNITS);
+const grid = fc.record({ unit: fc.constantFrom(...UNITS), zone: fc.constant('UTC') });
 
 describe('spans', () => {
   const spans = fc.array(fc.record({ start: fc.nat(30), end: fc.nat(30) }), { maxLength: 6 });
@@ -37,18 +37,18 @@ describe('spans', () => {
 
 describe('units', () => {
   test('an instant lies in exactly one interval', () =>
-    holds(time, unit, (at, unit) => {
-      const [start, end] = [floor(at, unit), advance(at, unit, 1)];
+    holds(time, grid, (at, grid) => {
+      const [start, end] = [floor(at, grid), advance(at, grid, 1)];
       expect(start <= at && at < end).toBe(true);
-      expect([floor(end - 1, unit), ceil(start + 1, unit), ceil(start, unit)]).toEqual([start, end, start]);
+      expect([floor(end - 1, grid), ceil(start + 1, grid), ceil(start, grid)]).toEqual([start, end, start]);
     }));
 
   test('batches cover a gap, all but the last in full', () =>
-    holds(time, unit, fc.integer({ min: 1, max: 40 }), fc.integer({ min: 1, max: 9 }), (at, unit, count, size) => {
-      const end = advance(at, unit, count);
-      for (let start = floor(at, unit), left = count; left > 0; left -= size) {
-        const batch = firstBatch({ start, end }, unit, size);
-        expect([batch.start, countIntervals([batch], unit)]).toEqual([start, Math.min(size, left)]);
+    holds(time, grid, fc.integer({ min: 1, max: 40 }), fc.integer({ min: 1, max: 9 }), (at, grid, count, size) => {
+      const end = advance(at, grid, count);
+      for (let start = floor(at, grid), left = count; left > 0; left -= size) {
+        const batch = firstBatch({ start, end }, grid, size);
+        expect([batch.start, countIntervals([batch], grid)]).toEqual([start, Math.min(size, left)]);
         start = batch.end;
       }
     }));
@@ -75,7 +75,7 @@ describe('cron', () => {
 
   test('a model is fresh until exactly the moment when more is due', () =>
     holds(cron, instant, (cron, at) => {
-      const schedule = { ...cron, unit: unitOfCron(cron.cron) };
+      const schedule = { ...cron, zone: cron.cronZone, unit: unitOfCron(cron.cron) };
       const end = dueEnd(schedule, at);
       const until = freshUntil(schedule, end);
       expect(until).toBeGreaterThanOrEqual(at);

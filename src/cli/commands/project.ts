@@ -111,9 +111,9 @@ export function addProjectCommands(program: Command): void {
     );
 }
 
-function describeGaps({ model, missing, waiting }: ModelGaps): string[] {
-  const waits = waiting.length > 0 ? `(not ready: ${describeIntervals(waiting)})` : '';
-  return [printable(model), missing.length > 0 ? `missing ${describeIntervals(missing)}` : 'complete', waits];
+function describeGaps({ model, missing, waiting, timeZone }: ModelGaps): string[] {
+  const waits = waiting.length > 0 ? `(not ready: ${describeIntervals(waiting, timeZone)})` : '';
+  return [printable(model), missing.length > 0 ? `missing ${describeIntervals(missing, timeZone)}` : 'complete', waits];
 }
 
 function describeInfo({ project, gateway, models, audits, sources, warehouse, temporal }: Info): string {
