@@ -25,12 +25,12 @@ function checksumOf(columns: readonly Column[]): Sql {
 
 function bucketsOf(model: Model, span: Span): Span[] {
   if (!timeColumnOf(model)) return [span];
-  const { unit } = model.definition.schedule;
-  const intervals = countIntervals([span], unit);
+  const { schedule } = model.definition;
+  const intervals = countIntervals([span], schedule);
   const size = Math.ceil(intervals / MAX_BUCKETS);
   return Array.from({ length: Math.ceil(intervals / size) }, (_, i) => ({
-    start: advance(span.start, unit, i * size),
-    end: Math.min(span.end, advance(span.start, unit, (i + 1) * size)),
+    start: advance(span.start, schedule, i * size),
+    end: Math.min(span.end, advance(span.start, schedule, (i + 1) * size)),
   }));
 }
 

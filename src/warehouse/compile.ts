@@ -265,7 +265,7 @@ function hintFor({ code }: SqlError): string | undefined {
 
 function checkColumns(definition: Definition, columns: readonly Column[], problems: Problems): void {
   const { kind, schedule, metadata } = definition;
-  const fault = kind.name === 'INCREMENTAL_BY_TIME_RANGE' && timeColumnFault(kind, schedule.unit, columns);
+  const fault = kind.name === 'INCREMENTAL_BY_TIME_RANGE' && timeColumnFault(kind, schedule, columns);
   if (fault) problems.add(placeOfKey(definition, 'kind'), ...fault);
   for (const name of metadata.indexes.flat().filter((indexed) => !columns.some((column) => column.name === indexed))) {
     problems.add(
