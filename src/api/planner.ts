@@ -8,6 +8,7 @@ import { findChanges } from '../plan/changes.ts';
 import type { Change, PlanSummary, PlanTarget } from '../plan/plan.ts';
 import { checkPublicNames, modelsToPublish } from '../plan/publication.ts';
 import type { Scope } from '../plan/scope.ts';
+import { listFiles } from '../project/files.ts';
 import type { Project } from '../project/load.ts';
 import { readLedgers } from '../state/ledgers.ts';
 import { readOwnRelations, type Source } from '../warehouse/catalog.ts';
@@ -36,6 +37,8 @@ export interface PlanOptions extends CompileOptions, CategoryOptions {
   /** Selectors. The history of these models may come out empty where the source has been purged. */
   readonly allowDestructiveModels?: readonly string[];
   readonly skipLinter?: boolean;
+  /** Leaves out the note that unit tests are not run. */
+  readonly skipTests?: boolean;
   /**
    * Selectors, or names of sources. Their rows from `start` to `end` are computed again, with all that rests on them.
    * Such a plan uses the deployed definitions, and ignores edits to the files.
@@ -105,7 +108,11 @@ export async function draftPlan(
       ...{ deployment, current, base, changes, relations, views, outlook, scope },
       ledgers: state.id === undefined ? new Map() : await readLedgers(tx, models, relations),
       fillsAll: options.run === true || (!restatement && (options.executionTime ?? options.end) !== undefined),
-      warnings: [...externalModelWarnings(project, sources), ...(await lockTableWarning(tx, views.length))],
+      warnings: [
+        ...externalModelWarnings(project, sources),
+        ...(options.skipTests ? [] : unitTestWarnings(project)),
+        ...(await lockTableWarning(tx, views.length)),
+      ],
     });
     const facts = { graph, deployed: base?.graph, relations, executionTime: outlook.executionTime };
     return {
@@ -172,4 +179,10 @@ function externalModelWarnings({ externalModels }: Project, sources: ReadonlyMap
         ]
       : [];
   });
+}
+
+/** SQLMesh would stop a plan on a failing one, so its users must not think that they passed. */
+function unitTestWarnings({ config }: Project): string[] {
+  const hasTests = listFiles(config.root, 'tests').some((file) => /\/test[^/]*\.ya?ml$/.test(file));
+  return hasTests ? ['tidemark does not run the unit tests in tests/.'] : [];
 }

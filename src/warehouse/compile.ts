@@ -4,17 +4,16 @@ import type { Shape } from '../model/model.ts';
 import type { Candidate } from '../plan/versions.ts';
 import { ColumnHasher, hashChunks, Seed } from '../project/seed.ts';
 import { compilableCheck } from '../quality/check-sql.ts';
-import { parseStatement } from '../sql/parse.ts';
-import { modelsIn, render, type Bindings, type Template } from '../sql/template.ts';
+import type { Bindings } from '../sql/template.ts';
 import { identifier, join, sql, type Sql } from '../sql/text.ts';
 import { SAMPLE_TIMES } from '../sql/time-macros.ts';
-import { as, typeOf, type NodeType } from '../sql/tree.ts';
 import { readColumns } from './catalog.ts';
+import { checkColumns, STAND_IN_PREFIX } from './column-checks.ts';
 import type { Database } from './database.ts';
+import { declarationIn } from './declarations.ts';
 import { refuseMidnightBounds } from './midnight-bounds.ts';
 import { isTransient, SqlError } from './errors.ts';
 import { columnDefinitions, querySql, sessionSettings, typedNull } from './relations.ts';
-import { timeColumnFault } from './time-column.ts';
 import type { Statement, Transaction } from './transaction.ts';
 
 /** Each temporary view holds locks until the rollback, and the server has room for only so many. */
@@ -202,7 +201,7 @@ class Compiler {
   }
 
   private fresh(): Sql {
-    return identifier('pg_temp', `tidemark_compiled_${this.#count++}`);
+    return identifier('pg_temp', `${STAND_IN_PREFIX}${this.#count++}`);
   }
 
   private claim(name: string): Sql {
@@ -227,58 +226,8 @@ function groupByPlace(checks: readonly Required<Statement>[]) {
 
 const MISSING_OBJECT = /^(42P01|42883|42704|3F000)$/;
 
-const DECLARATIONS: ReadonlySet<NodeType> = new Set([
-  'CompositeTypeStmt',
-  'CreateDomainStmt',
-  'CreateEnumStmt',
-  'CreateExtensionStmt',
-  'CreateFunctionStmt',
-  'CreateSchemaStmt',
-  'CreateSeqStmt',
-  'CreateStmt',
-  'DefineStmt',
-  'DropStmt',
-  'VariableSetStmt',
-  'ViewStmt',
-]);
-
-/** The part of a pre-statement that the query may need in order to compile. It reads and writes no rows. */
-function declarationIn(statement: Template, { name }: Definition, bindings: Bindings): Statement[] {
-  if (modelsIn(statement).includes(name)) return [];
-  const tree = parseStatement(statement);
-  const tableAs = as(tree, 'CreateTableAsStmt');
-  if (!tableAs && !DECLARATIONS.has(typeOf(tree))) return [];
-  const text = render(statement, bindings);
-  return [
-    {
-      sql: tableAs ? sql`${text.replace(/\bwith\s+(no\s+)?data$/i, '') as Sql} WITH NO DATA` : text,
-      origin: statement,
-    },
-  ];
-}
-
 function hintFor({ code }: SqlError): string | undefined {
   if (code === '42P01' || code === '3F000')
     return 'Add a model of this name, or load the source table before planning.';
   return code === '42701' ? 'Give each column its own name with AS.' : undefined;
-}
-
-function checkColumns(definition: Definition, columns: readonly Column[], problems: Problems): void {
-  const { kind, schedule, metadata } = definition;
-  const fault = kind.name === 'INCREMENTAL_BY_TIME_RANGE' && timeColumnFault(kind, schedule, columns);
-  if (fault) problems.add(placeOfKey(definition, 'kind'), ...fault);
-  for (const name of metadata.indexes.flat().filter((indexed) => !columns.some((column) => column.name === indexed))) {
-    problems.add(
-      placeOfKey(definition, 'indexes'),
-      `there is no column ${name} to index`,
-      `The columns are ${columns.map((column) => column.name).join(', ')}.`,
-    );
-  }
-  for (const { name } of columns.filter(({ type }) => type.includes('tidemark_compiled_'))) {
-    problems.add(
-      definition.query ?? definition,
-      `column ${name} holds a whole row of another model`,
-      'Select its columns, or wrap it in to_jsonb().',
-    );
-  }
 }

@@ -253,7 +253,8 @@ describe('settings', () => {
     ['\n  rules:\n    - missing_grain\n    - noselectstr', /config.yaml:5: .*no rule noselectstr.*mean no_select_star/],
     ['\n  warn_rules: tidy', /config.yaml:3: .*no rule tidy. The rules are missing_time_filter/],
     ['\n  rules: [nomissingaudits]\n  warn_rules: [missing_audit]', /config.yaml:4: .*missing_audit too/],
-    ['\n  rules: 3', /config.yaml:3: .*expected a list of rules/],
+    ['\n  rules: {a: b}', /config.yaml:3: .*expected a list of rules/],
+    ['\n  rules: 3', /config.yaml:3: .*there is no rule 3/],
   ])('%j is refused at its line', async (linter, message) => {
     await expect(severities(linter)).rejects.toThrow(message);
   });

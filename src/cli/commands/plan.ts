@@ -42,6 +42,7 @@ export function addPlanCommands(program: Command): void {
     .option('--categorize <model=category>', 'say that a change is breaking or non_breaking', collectCategory)
     .option('--no-auto-categorization', 'ask for the category of every change')
     .option('--allow-destructive-model <selector>', 'let the history of these models come out empty', collect)
+    .option('--skip-tests', 'do not point out that unit tests are not run')
     .option('--skip-linter', 'do not lint the edited models')
     .option('--no-prompts', 'ask nothing but whether to apply');
   addReviewOptions(command).action((environment: string | undefined, flags: PlanFlags) =>

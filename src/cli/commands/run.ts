@@ -16,6 +16,7 @@ export function addRunCommand(program: Command): void {
   addTimeOptions(command)
     .option('--select-model <selector>', 'fill only these models and their ancestors', collect)
     .option('--no-auto-upstream', 'leave the ancestors of the selected models out')
+    .option('--skip-janitor', 'as always: a run never starts the janitor')
     .option('--detach', 'print the id and return, while the work goes on')
     .action((environment: string | undefined, flags: RunFlags) =>
       withClient(command, async (tidemark, output) => {
