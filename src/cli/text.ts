@@ -1,11 +1,10 @@
+import { isatty } from 'node:tty';
 import { stripVTControlCharacters } from 'node:util';
 import picocolors from 'picocolors';
 
 // Its own detection colours whatever runs in CI, even a pipe.
 export const colors = picocolors.createColors(
-  process.env.FORCE_COLOR === undefined
-    ? process.stdout.isTTY && !process.env.NO_COLOR
-    : process.env.FORCE_COLOR !== '0',
+  process.env.FORCE_COLOR === undefined ? isatty(1) && !process.env.NO_COLOR : process.env.FORCE_COLOR !== '0',
 );
 
 /** Names and data come from users, and must not steer the terminal. */

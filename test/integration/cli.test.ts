@@ -26,6 +26,10 @@ test('a plan says that unit tests are not run, unless they are skipped', async (
   expect((await box.json('plan', '--explain', '--skip-tests')).warnings).toEqual([]);
 });
 
+test('output that is piped has no colours, even in CI', async () => {
+  expect((await (await shop()).cli('plan', '--explain', { CI: 'true' })).stdout).toMatch(/^Plan for prod/);
+});
+
 test('without a terminal, plan asks nothing and applies nothing', async () => {
   const box = await shop();
   expect(await box.cli('plan')).toMatchObject({

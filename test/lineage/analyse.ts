@@ -25,6 +25,7 @@ export function analyse(text, columns, parents, routines) {
   const definition = {
     name: 'the.model',
     kind: { name: 'FULL' },
+    schedule: { unit: 'day', zone: 'UTC' },
     query: template,
     preStatements: [],
     postStatements: [],
