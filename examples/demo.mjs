@@ -6,8 +6,9 @@ import { join, relative, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { Client, Connection } from '@temporalio/client';
-import colors from 'picocolors';
+import { createColors } from 'picocolors';
 
+const colors = createColors(process.stdout.isTTY === true && !process.env.NO_COLOR);
 const checkout = fileURLToPath(new URL('..', import.meta.url));
 const project = resolve(process.argv[2] ?? join(checkout, '.tidemark'), 'demo');
 const CLI = join(checkout, 'dist/src/cli/main.js');
