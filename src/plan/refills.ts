@@ -1,5 +1,5 @@
 import { isPartitioned, isView } from '../model/model.ts';
-import { DAWN, FOREVER, intersect, merge, subtract, type Span } from '../time/span.ts';
+import { ALWAYS, intersect, merge, subtract, type Span } from '../time/span.ts';
 import { advance } from '../time/unit.ts';
 import type { Forecast } from './forecast.ts';
 import { coverage } from './ledger.ts';
@@ -40,8 +40,7 @@ function lookback({ model, gaps }: Forecast, { ledgers, outlook }: Situation): R
 function secondTry({ model, gaps, unchecked }: Forecast, { graph, ledgers, outlook }: Situation): Refill[] {
   const { failedAs } = ledgerOf(ledgers, model);
   if (failedAs === null || gaps.length + unchecked.length === 0 || failedAs !== graph.writerId(model)) return [];
-  const always = [{ start: DAWN, end: FOREVER }];
-  const spans = isPartitioned(model) ? merge([...gaps, ...unchecked]) : always;
+  const spans = isPartitioned(model) ? merge([...gaps, ...unchecked]) : ALWAYS;
   return [...graph.withAncestors([model])]
     .filter(
       (table) => !isView(table) && table.definition.kind.name !== 'SEED' && ledgerOf(ledgers, table).guardian === null,
@@ -49,7 +48,7 @@ function secondTry({ model, gaps, unchecked }: Forecast, { graph, ledgers, outlo
     .map((table) => [
       table.version.relation,
       intersect(
-        isPartitioned(table) ? widen(spans, table.definition.schedule) : always,
+        isPartitioned(table) ? widen(spans, table.definition.schedule) : ALWAYS,
         coverage(ledgerOf(ledgers, table), outlook),
       ),
     ]);

@@ -1,7 +1,7 @@
 import { isVouchedFor } from '../model/categorization.ts';
 import type { Graph } from '../model/graph.ts';
 import { isPartitioned, isView, type Model } from '../model/model.ts';
-import { DAWN, FOREVER, intersect, merge, subtract, type Span } from '../time/span.ts';
+import { ALWAYS, FOREVER, intersect, merge, subtract, type Span } from '../time/span.ts';
 import { axisOf } from './axis.ts';
 import { coverage, EMPTY_LEDGER, isTrusted } from './ledger.ts';
 import type { Scope } from './scope.ts';
@@ -100,9 +100,7 @@ export function verdictOn(pairing: Pairing, reader: Model, comparisons: Comparis
   const { compared = [], differing = [] } = comparisons[key] ?? {};
   const old = oldCoverage(pairing, situation);
   const unproven =
-    old.length > 0
-      ? subtract(intersect(old, [{ start: parent.version.start, end: FOREVER }]), compared)
-      : [{ start: DAWN, end: FOREVER }];
+    old.length > 0 ? subtract(intersect(old, [{ start: parent.version.start, end: FOREVER }]), compared) : ALWAYS;
 
   const resting = merge(
     ledgerOf(situation.ledgers, reader).entries.filter(({ inputs }) => inputs?.[parent.name] === oldRelation),

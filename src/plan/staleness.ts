@@ -1,6 +1,6 @@
 import type { Graph } from '../model/graph.ts';
 import { isPartitioned, isView, type Model } from '../model/model.ts';
-import { DAWN, FOREVER, intersect, merge, subtract, type Span } from '../time/span.ts';
+import { ALWAYS, DAWN, FOREVER, intersect, merge, subtract, type Span } from '../time/span.ts';
 import { advance, ceil, type Grid } from '../time/unit.ts';
 import { windowIn, type Window } from '../time/window.ts';
 import { UTC } from '../time/zone.ts';
@@ -39,8 +39,6 @@ export function outlineOf(model: Model, graph: Graph): TableOutline {
   };
 }
 
-const ALWAYS = [{ start: DAWN, end: FOREVER }];
-
 export function widen(spans: readonly Span[], grid: Grid, lookback = 0): Span[] {
   return merge(
     spans.map(({ start, end }) => ({
@@ -62,7 +60,7 @@ export function spansAffected(
   const [first] = touched;
   if (!first) return [];
   return reader === null
-    ? ALWAYS
+    ? [...ALWAYS]
     : widen(readsOnlyTheBatch ? touched : [{ start: first.start, end: FOREVER }], reader, lookback);
 }
 
@@ -128,7 +126,7 @@ export function spreadStaleness(
       }
       visits.set(relation, (visits.get(relation) ?? 0) + 1);
       reached.set(relation, merge([...known, ...added]));
-      stale.set(relation, axis === null ? ALWAYS : merge([...(stale.get(relation) ?? []), ...added]));
+      stale.set(relation, axis === null ? [...ALWAYS] : merge([...(stale.get(relation) ?? []), ...added]));
       for (const reader of readers.get(model) ?? []) {
         if (reader.axis === null) queue.push({ table: reader, spans: added, origin: axis ?? origin });
         else if (axis !== null || isRestatement) {

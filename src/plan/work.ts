@@ -3,7 +3,7 @@ import type { Graph } from '../model/graph.ts';
 import { checkIds, isPartitioned, isView, type Model } from '../model/model.ts';
 import { nextTick } from '../time/cron.ts';
 import { finalEnd, freshUntil } from '../time/schedule.ts';
-import { DAWN, FOREVER, intersect, merge, reach, subtract, type Span } from '../time/span.ts';
+import { ALWAYS, DAWN, FOREVER, intersect, merge, reach, subtract, type Span } from '../time/span.ts';
 import { advance, floor, wholeIntervals } from '../time/unit.ts';
 import { windowIn } from '../time/window.ts';
 import { UTC } from '../time/zone.ts';
@@ -117,8 +117,8 @@ function wholeGap({ definition, version }: Model, end: number, [built]: readonly
 }
 
 /** The time for which every parent has what this model reads. */
-function readiness(model: Model, { graph, ledgers, outlook }: Situation): { ready: Span[]; taint: Taint } {
-  let ready = [{ start: DAWN, end: FOREVER }];
+function readiness(model: Model, { graph, ledgers, outlook }: Situation): { ready: readonly Span[]; taint: Taint } {
+  let ready = ALWAYS;
   const partialities: number[] = [];
   let assumedIn: string | undefined;
   for (const feeder of graph.feeders(model)) {

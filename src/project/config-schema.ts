@@ -4,11 +4,10 @@ import { parseTimeToLive } from '../model/retention.ts';
 import { parseDuration } from '../time/instant.ts';
 import { DAY } from '../time/unit.ts';
 import { LinterConfig } from './linter-config.ts';
-import { harmless, keyed, reading, unsupported } from './validate.ts';
+import { flag, harmless, keyed, reading, unsupported } from './validate.ts';
 
 const text = z.union([z.string(), z.number(), z.boolean()], { error: 'expected text' }).transform(String);
 const count = z.coerce.number({ error: 'expected a number' }).int().positive();
-const flag = z.union([z.boolean(), z.stringbool()], { error: 'expected true or false' });
 const duration = text.transform(reading(parseDuration, "a duration such as '3 days' or '90 seconds'"));
 const timeToLive = text
   .transform(reading(parseTimeToLive, "a duration such as 'in 1 week' or '36 hours'"))

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { ruleName, unknownRuleRemedy } from '../lint/rules/index.ts';
-import { keyed } from './validate.ts';
+import { flag, keyed } from './validate.ts';
 
 /** A list of rules, one rule, or ALL. */
 const ruleNames = z
@@ -17,7 +17,7 @@ const ruleNames = z
   .default([]);
 
 export const LinterConfig = keyed({
-  enabled: z.union([z.boolean(), z.stringbool()], { error: 'expected true or false' }).default(true),
+  enabled: flag.default(true),
   rules: ruleNames,
   warn_rules: ruleNames,
   ignored_rules: ruleNames,

@@ -16,6 +16,9 @@ export function unsupported(remedy: string) {
   return z.never({ error: `not supported. ${remedy}` }).optional();
 }
 
+/** A boolean in YAML, or as text from an environment variable. */
+export const flag = z.union([z.boolean(), z.stringbool()], { error: 'expected true or false' });
+
 /** A key that cannot affect results. */
 export const harmless = z.unknown().optional();
 

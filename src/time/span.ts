@@ -7,6 +7,7 @@ export interface Span {
 // Finite, so that they survive JSON.
 export const DAWN = -8e15;
 export const FOREVER = 8e15;
+export const ALWAYS: readonly Span[] = [{ start: DAWN, end: FOREVER }];
 
 /** Sorts spans, drops empty ones and joins those that touch. The functions below take and give this form. */
 export function merge(spans: readonly Span[]): Span[] {
@@ -37,7 +38,7 @@ export function subtract<T extends Span>(spans: readonly T[], holes: readonly Sp
 }
 
 export function intersect<T extends Span>(spans: readonly T[], others: readonly Span[]): T[] {
-  return subtract(spans, subtract([{ start: DAWN, end: FOREVER }], others));
+  return subtract(spans, subtract(ALWAYS, others));
 }
 
 /** How far the spans run without a break from a given time. */
