@@ -16,8 +16,9 @@ import { countIntervals } from '../time/unit.ts';
 import { physical } from '../warehouse/relations.ts';
 import { timeFilter } from '../warehouse/time-column.ts';
 import type { Written } from '../warehouse/writers/writer.ts';
+import { checkGates, checkSpan } from './checking.ts';
 import type { SliceResult, Task } from './contract.ts';
-import { checkGates, checkSpan, nextSpan, runsStatements, writeSpan, type Bench } from './pieces.ts';
+import { nextSpan, runsStatements, writeSpan, type Bench } from './pieces.ts';
 
 export interface BatchResult {
   readonly next: SliceResult;

@@ -9,8 +9,9 @@ import type { Span } from '../time/span.ts';
 import type { Written } from '../warehouse/writers/writer.ts';
 import { readSituation, workInStage } from './agenda.ts';
 import { openBatch, type BatchResult } from './batch.ts';
+import { checkGates, checkSpan } from './checking.ts';
 import type { Task } from './contract.ts';
-import { checkGates, checkSpan, nextSpan, runsStatements, writeSpan, type Bench } from './pieces.ts';
+import { nextSpan, runsStatements, writeSpan, type Bench } from './pieces.ts';
 
 /** By model, in graph order. */
 export type Dues = ReadonlyMap<Model, Span>;

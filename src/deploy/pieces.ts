@@ -1,22 +1,12 @@
 // The parts that a batch's transaction is made of.
-import type { Check } from '../model/definition.ts';
 import { isPartitioned, isView, type Model } from '../model/model.ts';
-import { ChecksFailed, runChecks, type CheckFailure } from '../quality/run-checks.ts';
 import type { Span } from '../time/span.ts';
 import { firstBatch } from '../time/unit.ts';
 import { UTC } from '../time/zone.ts';
 import { affordableBatch } from '../warehouse/batch-size.ts';
 import { NotYet } from '../warehouse/errors.ts';
-import {
-  bindingsOf,
-  hasStatements,
-  physical,
-  sessionSettings,
-  setZone,
-  userStatements,
-} from '../warehouse/relations.ts';
+import { bindingsOf, hasStatements, sessionSettings, setZone, userStatements } from '../warehouse/relations.ts';
 import { REWRITTEN_SINCE_SNAPSHOT } from '../warehouse/snapshots.ts';
-import { timeFilter } from '../warehouse/time-column.ts';
 import type { Statement, Transaction } from '../warehouse/transaction.ts';
 import { createIndexes } from '../warehouse/upkeep.ts';
 import { WRITERS } from '../warehouse/writers/index.ts';
@@ -34,7 +24,7 @@ export class SourceRewritten extends NotYet {
   }
 }
 
-function batchOf(model: Model, span: Span, { outlook }: Job): Batch {
+export function batchOf(model: Model, span: Span, { outlook }: Job): Batch {
   // A promotion may have to reach what prod reached while the plan waited.
   const execution =
     model.definition.kind.name === 'SEED' ? outlook.executionTime : Math.max(outlook.executionTime, span.end);
@@ -74,38 +64,4 @@ export async function writeSpan({ tx, job }: Bench, model: Model, span: Span, is
   // The checks of other models may follow.
   if (definition.schedule.zone !== UTC) await tx.run(setZone(UTC));
   return written;
-}
-
-/** Throws if a blocking check fails, and gives the others that do. */
-export async function checkSpan(
-  { tx, job }: Bench,
-  model: Model,
-  checks: readonly Check[],
-  span: Span,
-  isSliver = false,
-): Promise<CheckFailure[]> {
-  const { definition, version } = model;
-  const isZoned = definition.schedule.zone !== UTC && checks.length > 0;
-  if (isZoned) await tx.run(setZone(definition.schedule.zone));
-  const failures = await runChecks(tx, model.name, checks, {
-    table: physical(version.relation),
-    alias: definition.table,
-    filter: timeFilter(model, span),
-    bindings: batchOf(model, span, job).bindings,
-    sliverOf: isSliver ? version.columns : undefined,
-  });
-  if (isZoned) await tx.run(setZone(UTC));
-  if (failures.some(({ blocking }) => blocking)) throw new ChecksFailed(failures);
-  return failures;
-}
-
-/** These views will show the new rows the moment they commit. */
-export async function checkGates(bench: Bench, gates: readonly Model[], span: Span): Promise<void> {
-  for (const view of gates)
-    await checkSpan(
-      bench,
-      view,
-      view.definition.checks.filter(({ blocking }) => blocking),
-      span,
-    );
 }

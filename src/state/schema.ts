@@ -6,7 +6,7 @@ import type { Database } from '../warehouse/database.ts';
 import { hasCode, INSUFFICIENT_PRIVILEGE } from '../warehouse/errors.ts';
 import { DATA_SCHEMA } from '../warehouse/relations.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
-import { MIGRATIONS } from './migrations.ts';
+import { MIGRATIONS } from './migrations/index.ts';
 
 const OLDEST_SERVER = 15;
 

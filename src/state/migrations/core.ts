@@ -1,6 +1,4 @@
-/** The history of our schema. A released entry never changes; a change is a new entry at the end. */
-export const MIGRATIONS: readonly string[] = [
-  `
+export const CORE = `
   CREATE TABLE tidemark.warehouse (
     id uuid NOT NULL DEFAULT gen_random_uuid(),
     schema_version int NOT NULL DEFAULT 0,
@@ -95,5 +93,4 @@ export const MIGRATIONS: readonly string[] = [
   );
   CREATE INDEX ON tidemark.batches (job);
   CREATE INDEX ON tidemark.batches (model, finished_at);
-  `,
-];
+  `;

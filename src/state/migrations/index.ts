@@ -1,0 +1,4 @@
+import { CORE } from './core.ts';
+
+/** The history of our schema. A released entry never changes; a change is a new entry at the end. */
+export const MIGRATIONS: readonly string[] = [CORE];
