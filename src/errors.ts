@@ -3,6 +3,18 @@ export class TidemarkError extends Error {
   override name = 'TidemarkError';
 }
 
+/** A failure whose message quotes rows. Only the summary may leave the warehouse. */
+export class DataError extends TidemarkError {
+  override name = 'DataError';
+
+  constructor(
+    readonly summary: string,
+    details: string,
+  ) {
+    super(summary + details);
+  }
+}
+
 /** A line of a project file. The path is relative to the project. */
 export interface Place {
   readonly file: string;

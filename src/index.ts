@@ -10,6 +10,7 @@ export type { ScheduleControl, ScheduleOwner, ScheduleSummary } from './api/sche
 export type { JobStatus, ModelProgress } from './api/status.ts';
 export type { ApplyOptions, RunOptions } from './api/submit.ts';
 export { connect, type ConnectOptions, type LocalServices, type Plan, type Tidemark } from './api/tidemark.ts';
+export type { ModelVersion } from './api/versions.ts';
 export { ProjectError, TidemarkError, type Problem } from './errors.ts';
 export type { JanitorReport, Kept, Removed } from './janitor/report.ts';
 export type { Finding } from './lint/lint.ts';

@@ -6,14 +6,15 @@ import { overlaySelected } from '../plan/overlay.ts';
 import { buildGraph, findCandidates, routinesAround, type Candidate } from '../plan/versions.ts';
 import { loadConfig } from '../project/config.ts';
 import { loadProject, type Project } from '../project/load.ts';
-import { readCategorizations, readDeployment } from '../state/deployments.ts';
+import { readDeployment, readMemories } from '../state/deployments.ts';
 import { readDeploymentId } from '../state/environments.ts';
 import { findRevertTarget } from '../state/revert.ts';
 import { findMissingRoles, readSources, type Source } from '../warehouse/catalog.ts';
-import { compileModels } from '../warehouse/compile.ts';
 import { readRoutines } from '../warehouse/functions.ts';
+import { checkMerges } from '../warehouse/merge-checks.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
-import { outlookOf, type TimeOptions } from './outlook.ts';
+import { compileWithEras, readCoverageEnds, reconsidered, reprocessedBy } from './heritage.ts';
+import { outlookOf, readable, type TimeOptions } from './outlook.ts';
 import { select } from './selection.ts';
 import { noSuchEnvironment, type Session } from './session.ts';
 
@@ -22,6 +23,12 @@ export interface CompileOptions extends TimeOptions {
   readonly createFrom?: string;
   /** Selectors. Only these models are taken from the project's files; the rest stay as they are deployed. */
   readonly selectModels?: readonly string[];
+  /** Every change keeps its model's history as it is, and applies from a boundary on. */
+  readonly forwardOnly?: boolean;
+  /** That boundary. It implies `forwardOnly`. Default: the end of prod's coverage when the plan is promoted. */
+  readonly effectiveFrom?: string | Date;
+  /** Selectors. The history of these models, and of all below them, is computed again under today's logic. */
+  readonly reprocessModels?: readonly string[];
 }
 
 /** Where the definitions come from: the files, the environment as it is, or an earlier deployment of it. */
@@ -41,7 +48,7 @@ export async function compileProject(
     origin === 'files'
       ? await loadProject(session.location)
       : { config: loadConfig(session.location), definitions: new Map<string, Definition>(), externalModels: [] };
-  const { state, current, base, prod, stored, remembered } = await session.read(async (tx, warehouse) => {
+  const { state, current, base, prod, stored, memories } = await session.read(async (tx, warehouse) => {
     const stateTx = warehouse.id === undefined ? undefined : tx;
     const environments = await readEnvironments(stateTx, files, environment, options);
     const { current } = environments;
@@ -50,14 +57,14 @@ export async function compileProject(
         ...environments,
         state: warehouse,
         stored: undefined,
-        remembered: stateTx ? await readCategorizations(tx) : [],
+        memories: stateTx && (await readMemories(tx)),
       };
     if (!current) throw noSuchEnvironment(environment);
     const stored =
       origin === 'deployed'
         ? current
         : await readDeployment(tx, await findRevertTarget(tx, environment, origin.revertTo));
-    return { ...environments, base: current, state: warehouse, stored, remembered: [] };
+    return { ...environments, base: current, state: warehouse, stored, memories: undefined };
   });
   const outlook = outlookOf(environment, options, state.now);
   const definitions = stored
@@ -73,18 +80,46 @@ export async function compileProject(
   );
   const routines = routinesAround(definitions.values(), catalog);
   const sourceColumns = new Map(Array.from(sources, ([name, { columns }]) => [name, columns]));
-  const candidates = findCandidates(definitions, sourceColumns, routines, forerunner);
+  const restored = typeof origin === 'object' ? stored?.graph : undefined;
+  const heritage = { prod, base, restored, environment };
+  const reprocessed = reprocessedBy(project, options.reprocessModels);
+  const candidates = findCandidates(
+    definitions,
+    sourceColumns,
+    routines,
+    forerunner,
+    reconsidered(heritage, reprocessed),
+  );
+  const precedents = {
+    ...{ base: base?.graph, prod: prod?.graph, restored, reprocessed, executionTime: outlook.executionTime },
+    salt: prod?.id ?? '',
+    continuesProd: environment === PROD,
+    coverageEnds: await readCoverageEnds(database, heritage, candidates, outlook),
+    remembered: memories?.categorizations ?? [],
+    forward: {
+      isAsked:
+        options.effectiveFrom !== undefined ||
+        (options.forwardOnly ?? (origin === 'files' && project.config.plan.forward_only)),
+      effectiveFrom: readable(options.effectiveFrom, 'effective date'),
+      remembered: memories?.forwardChanges ?? [],
+      executionTime: outlook.executionTime,
+    },
+  };
 
-  const problems = new Problems();
+  const { shapes, graph, problems } = await compileWithEras(database, project.config.root, candidates, (compiled) =>
+    buildGraph(candidates, compiled, routines, { ...precedents, categories: new Map() }),
+  );
   checkSources(definitions, sources, state.database, problems);
-  const shapes = await compileModels(database, project.config.root, candidates, problems);
   await database.read((tx) => checkRoles(tx, candidates, problems));
+  const changed = candidates.flatMap(({ definition, unchanged }) =>
+    unchanged ? [] : (graph.node(definition.name) ?? []),
+  );
+  await checkMerges(database, changed, problems);
   problems.throwIfAny();
 
-  const precedents = { base: forerunner, prod: prod?.graph, remembered, executionTime: outlook.executionTime };
   const graphWith = (categories: ReadonlyMap<string, Category>) =>
     buildGraph(candidates, shapes, routines, { ...precedents, categories });
-  return { project, graph: graphWith(new Map()), graphWith, state, current, base, prod, sources, outlook };
+  return { project, graph, graphWith, state, current, base, prod, sources, outlook, reprocessed };
 }
 
 function chooseDefinitions(

@@ -1,5 +1,6 @@
+import { required } from '../errors.ts';
 import type { Graph } from '../model/graph.ts';
-import { isPartitioned, isView, type Model } from '../model/model.ts';
+import { isPartitioned, isRouter, isView, type Model } from '../model/model.ts';
 import type { Backfill, Estimate } from '../plan/plan.ts';
 import { sql } from '../sql/text.ts';
 import { readPaces, type Pace } from '../state/progress.ts';
@@ -33,8 +34,9 @@ export async function estimateBackfills(
   facts: EstimateFacts,
 ): Promise<Backfill[]> {
   const { graph, deployed } = facts;
+  const tableOf = ({ model, retiredAs }: Backfill) => required(graph.node(retiredAs ?? model), model);
   const wanted = new Map(
-    backfills.filter(({ isComputed }) => isComputed).map((backfill) => [graph.get(backfill.model), backfill]),
+    backfills.filter(({ isComputed }) => isComputed).map((backfill) => [tableOf(backfill), backfill]),
   );
   const paces = await readPaces(
     tx,
@@ -45,7 +47,7 @@ export async function estimateBackfills(
 
   const guesses = new Map<Model, Guess>();
   const deadline = Date.now() + EXPLAIN_BUDGET_MILLIS;
-  for (const model of graph.models.filter((item) => wanted.has(item) || guessed.has(item))) {
+  for (const model of graph.nodes.filter((item) => wanted.has(item) || guessed.has(item))) {
     const backfill = wanted.get(model);
     const pace = paces.get(model.name);
     const spans = backfill ? spansOf(backfill) : [];
@@ -55,7 +57,7 @@ export async function estimateBackfills(
   }
 
   return backfills.map((backfill) => {
-    const model = graph.get(backfill.model);
+    const model = tableOf(backfill);
     const guess = guesses.get(model);
     if (!guess) return backfill;
     const estimate: Estimate = {
@@ -94,7 +96,7 @@ async function tryExplain(
     [deployed, graph]
       .map((models) => models?.find(name)?.version.relation ?? '')
       .find((relation) => relations.has(relation));
-  if (!model.definition.query || !model.definition.parents.every(standIn)) return undefined;
+  if (!model.definition.query || isRouter(model) || !model.definition.parents.every(standIn)) return undefined;
   const span = { start: spans[0]?.start ?? execution, end: spans.at(-1)?.end ?? execution };
   const query = batchQuery({
     model,

@@ -1,7 +1,7 @@
 import { TidemarkError } from '../errors.ts';
 import { statementsOf } from '../model/definition.ts';
 import type { Deployment } from '../model/environment.ts';
-import { isView } from '../model/model.ts';
+import { isView, nodeId } from '../model/model.ts';
 import { toIsoSpans } from '../plan/build-plan.ts';
 import { forecast, mayWrite } from '../plan/forecast.ts';
 import type { IsoSpan } from '../plan/plan.ts';
@@ -27,7 +27,7 @@ import { outlookOf, type TimeOptions } from './outlook.ts';
 import { selectIn } from './selection.ts';
 import { noSuchEnvironment, type Session } from './session.ts';
 
-function pick<T extends { readonly name: string }>(items: readonly T[], written: string, where: string): T {
+export function pick<T extends { readonly name: string }>(items: readonly T[], written: string, where: string): T {
   const name = canonicalName(written) ?? written;
   const found = items.find((item) => item.name === name);
   if (found) return found;
@@ -41,7 +41,11 @@ function pick<T extends { readonly name: string }>(items: readonly T[], written:
   );
 }
 
-async function readEnvironment(tx: Transaction, state: WarehouseState, environment: string): Promise<Deployment> {
+export async function readEnvironment(
+  tx: Transaction,
+  state: WarehouseState,
+  environment: string,
+): Promise<Deployment> {
   const id = state.id === undefined ? null : await readDeploymentId(tx, environment);
   if (id === null) throw noSuchEnvironment(environment);
   return readDeployment(tx, id);
@@ -86,13 +90,16 @@ export interface GapOptions extends TimeOptions {
 export function findGaps(session: Session, environment: string, options: GapOptions): Promise<ModelGaps[]> {
   return session.read(async (tx, state) => {
     const { graph } = await readEnvironment(tx, state, environment);
-    const ledgers = await readLedgers(tx, graph.models, await readOwnRelations(tx));
+    const ledgers = await readLedgers(tx, graph.nodes, await readOwnRelations(tx));
     const situation = { graph, ledgers, outlook: outlookOf(environment, options, state.now) };
-    const chosen = new Set(selectIn(session.config.root, options.selectModels, graph) ?? graph.models);
+    const chosen = new Set(
+      (selectIn(session.config.root, options.selectModels, graph) ?? graph.models).map(({ name }) => name),
+    );
     return forecast(situation, (model) => mayWrite(model, 'run', situation))
-      .filter(({ model }) => chosen.has(model) && !isView(model))
+      .filter(({ model }) => chosen.has(model.name) && !isView(model))
+      .filter(({ model, gaps, waiting }) => model.version.role !== 'retired' || gaps.length + waiting.length > 0)
       .map(({ model, gaps, waiting }) => ({
-        model: model.name,
+        model: nodeId(model),
         missing: toIsoSpans(merge([...gaps, ...waiting])),
         waiting: toIsoSpans(waiting),
         timeZone: unlessUtc(model.definition.schedule.zone),

@@ -22,7 +22,7 @@ export interface TimeOptions {
 /** Where every date begins first. */
 const EARLIEST_ZONE = 'Etc/GMT-14';
 
-function readable(value: string | Date | undefined, name: string): string | undefined {
+export function readable(value: string | Date | undefined, name: string): string | undefined {
   const text = typeof value === 'object' ? String(value.getTime()) : value;
   if (text !== undefined && !parseInstant(text, 0))
     throw new TidemarkError(`The ${name} '${String(value)}' is not a time that tidemark can read. ${INSTANT_FORMS}`);

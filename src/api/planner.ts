@@ -2,12 +2,14 @@ import { Problems, TidemarkError } from '../errors.ts';
 import { lintModels, type Finding } from '../lint/lint.ts';
 import { PROD } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
-import { isPartitioned } from '../model/model.ts';
+import { isPartitioned, isRouter } from '../model/model.ts';
 import { buildPlan } from '../plan/build-plan.ts';
 import { findChanges } from '../plan/changes.ts';
+import { weighChanges } from '../plan/consent.ts';
 import type { Change, PlanSummary, PlanTarget } from '../plan/plan.ts';
 import { checkPublicNames, modelsToPublish } from '../plan/publication.ts';
 import type { Scope } from '../plan/scope.ts';
+import { forwardedIn } from '../plan/settlement.ts';
 import { listFiles } from '../project/files.ts';
 import type { Project } from '../project/load.ts';
 import { readLedgers } from '../state/ledgers.ts';
@@ -34,8 +36,10 @@ export interface PlanOptions extends CompileOptions, CategoryOptions {
   readonly noGaps?: boolean;
   /** Also fill what is due in the models of prod that the changes do not touch. A time or an end implies it. */
   readonly run?: boolean;
-  /** Selectors. The history of these models may come out empty where the source has been purged. */
+  /** Selectors. These models may lose history: a column or a type forward-only, a closed era, or rows that the source has lost. */
   readonly allowDestructiveModels?: readonly string[];
+  /** Selectors. These models may gain a column or a wider type forward-only, without a warning. */
+  readonly allowAdditiveModels?: readonly string[];
   readonly skipLinter?: boolean;
   /** Leaves out the note that unit tests are not run. */
   readonly skipTests?: boolean;
@@ -70,10 +74,21 @@ export async function draftPlan(
   const { project, state, current, base, prod, sources } = compiled;
   const { config } = project;
   // What was deployed has been categorized and linted already.
-  const { graph, changes } =
+  const { graph, changes: found } =
     origin === 'files'
       ? await categorizeChanges(compiled, options)
       : { graph: compiled.graph, changes: findChanges(base?.graph, compiled.graph) };
+  const problems = new Problems();
+  const namesOf = (selectors?: readonly string[]) =>
+    new Set(selectIn(config.root, selectors, graph)?.map(({ name }) => name));
+  const consent = {
+    destructive: namesOf(options.allowDestructiveModels),
+    additive: namesOf(options.allowAdditiveModels),
+    reprocessed: compiled.reprocessed,
+    isRevert: revert !== undefined,
+  };
+  const histories = revert && environment !== PROD ? [] : [prod?.graph, base?.graph];
+  const { changes, hazards } = weighChanges(found, graph, histories, consent, problems);
   const restatement =
     origin === 'deployed' ? restatementOf(config.root, restateModels, graph, compiled.outlook) : undefined;
   // The dates of a restatement say what was wrong; what follows from that may lie outside them.
@@ -87,9 +102,9 @@ export async function draftPlan(
     published: modelsToPublish(graph, environment, { prod, current, includeUnmodified, only }),
     suffixTarget: config.environment_suffix_target,
     registerComments: config.connection.register_comments,
+    isFloating: environment === PROD && origin === 'files' && forwardedIn(graph, prod?.graph).length > 0,
   };
 
-  const problems = new Problems();
   checkPublicNames(deployment, problems);
   const lint = options.skipLinter || origin !== 'files' ? [] : lintChanges(project, graph, changes, problems);
   problems.throwIfAny();
@@ -99,13 +114,9 @@ export async function draftPlan(
     const views = await findViewChanges(tx, current, deployment);
     // Only to be stopped now, before any work, by whatever would stop the promotion.
     await planSwitches(tx, views, deployment);
-    const models = [
-      ...graph.models,
-      ...(current?.graph.models ?? []),
-      ...(base === current ? [] : (base?.graph.models ?? [])),
-    ];
+    const models = [...new Set([graph, current?.graph, base?.graph])].flatMap((known) => known?.nodes ?? []);
     const { summary, target } = buildPlan({
-      ...{ deployment, current, base, changes, relations, views, outlook, scope },
+      ...{ deployment, current, base, changes, relations, views, outlook, scope, hazards },
       ledgers: state.id === undefined ? new Map() : await readLedgers(tx, models, relations),
       fillsAll: options.run === true || (!restatement && (options.executionTime ?? options.end) !== undefined),
       warnings: [
@@ -140,7 +151,7 @@ function scopeOf({ project, prod, outlook }: CompiledProject, graph: Graph, opti
   const histories = graph.models.flatMap((model) => {
     const [served, { relation, fingerprint }] = [prod?.graph.find(model.name)?.version, model.version];
     const isRebuiltAlike = served && served.relation !== relation && served.fingerprint.rows === fingerprint.rows;
-    return isRebuiltAlike && isPartitioned(model) && !allowed.has(model)
+    return isRebuiltAlike && isPartitioned(model) && !isRouter(model) && !served.eras && !allowed.has(model)
       ? [[model.name, served.relation] as const]
       : [];
   });

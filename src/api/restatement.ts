@@ -11,7 +11,7 @@ export function restatementOf(
   graph: Graph,
   { start, end, executionTime }: Outlook,
 ): Restatement {
-  const known = new Set(graph.models.flatMap(({ definition }) => definition.sources.map(({ name }) => name)));
+  const known = new Set(graph.nodes.flatMap(({ definition }) => definition.sources.map(({ name }) => name)));
   // All that is below a source is restated anyway, so a + after its name changes nothing.
   const sourceIn = (entry: string) => [canonicalName(entry.replace(/\+$/, '')) ?? ''].filter((name) => known.has(name));
   const models =

@@ -27,6 +27,7 @@ import { draftPlan, type Draft, type PlanOptions, type RevertOptions } from './p
 import { ScheduleControl } from './schedules.ts';
 import { noSuchEnvironment, Session } from './session.ts';
 import { submitPlan, submitRun, type ApplyOptions, type RunOptions } from './submit.ts';
+import { listVersions, type ModelVersion } from './versions.ts';
 
 export interface ConnectOptions extends ProjectLocation {
   /** Told when a local service is being installed or started. */
@@ -144,6 +145,11 @@ export class Tidemark {
     );
     if (promotions.length === 0) throw noSuchEnvironment(name);
     return promotions;
+  }
+
+  /** A model's versions with their from and to dates, oldest first. Without a model, those of all that have eras. */
+  versions(model?: string, environment?: string): Promise<ModelVersion[]> {
+    return listVersions(this.#session, this.#session.environment(environment), model);
   }
 
   /** A model's SQL from the project's files, with its macros filled in. Default: for its latest interval. */

@@ -2,6 +2,7 @@
 import { Command } from 'commander';
 import { messageOf, ProjectError, TidemarkError } from '../errors.ts';
 import { packageVersion } from '../package.ts';
+import { addHistoryCommand } from './commands/history.ts';
 import { addJanitorCommands } from './commands/janitor.ts';
 import { addJobCommands } from './commands/jobs.ts';
 import { addLineageCommand } from './commands/lineage.ts';
@@ -28,6 +29,7 @@ const program = new Command('tidemark')
 addPlanCommands(program);
 addRunCommand(program);
 addJobCommands(program);
+addHistoryCommand(program);
 addScheduleCommands(program);
 addJanitorCommands(program);
 addProjectCommands(program);

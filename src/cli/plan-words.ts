@@ -33,8 +33,9 @@ export function describeNoChanges({ environment, comparedWith, restates }: Plan)
   return `No changes: the project is the same as ${comparedWith}. To make ${environment} all the same, add --include-unmodified.`;
 }
 
-export function describeCategory({ category }: Change): string {
-  return category?.replace('_', '-') ?? '';
+export function describeCategory({ category, schemaClass, effectiveFrom }: Change): string {
+  const from = effectiveFrom ? ` from ${effectiveFrom.replace('T00:00:00Z', '')}` : '';
+  return `${category ?? ''}${from}${schemaClass ? `, ${schemaClass}` : ''}`.replaceAll('_', '-');
 }
 
 /** As a line of a diff. A column whose values change is no change of the schema. */
@@ -45,11 +46,12 @@ export function describeSchemaChange(change: ColumnChange): string[] {
 }
 
 export function describeExtent(backfill: Backfill): string {
-  const { intervals, timeZone, isWhole, intervalCount, isComputed, afterApproval } = backfill;
+  const { intervals, timeZone, isWhole, intervalCount, isComputed, afterApproval, isCopy, retiredAs } = backfill;
+  if (isCopy && intervalCount === 0) return 'as a copy of its table';
   const extent = isWhole
     ? 'in full'
     : `${describeIntervals(intervals, timeZone)} (${plural(intervalCount, 'interval')})`;
-  return `${extent}${isComputed ? '' : ', only marked as done'}${afterApproval ? ', on promotion' : ''}`;
+  return `${isCopy ? 'as a copy of its table, and ' : ''}${extent}${retiredAs ? ', with its old logic' : ''}${isComputed ? '' : ', only marked as done'}${afterApproval ? ', on promotion' : ''}`;
 }
 
 function describeSeconds(seconds: number): string {

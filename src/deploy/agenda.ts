@@ -1,18 +1,20 @@
 import { TidemarkError } from '../errors.ts';
 import { PROD } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
-import type { Model } from '../model/model.ts';
+import { nodeId, type Model } from '../model/model.ts';
 import { forecast, intervalsIn, mayWrite, neededForSwitch, type Forecast, type Stage } from '../plan/forecast.ts';
 import { refillsBefore } from '../plan/refills.ts';
 import { findPairings } from '../plan/reuse.ts';
 import { scopeTest, servedGraph } from '../plan/scope.ts';
 import { stepsOf } from '../plan/steps.ts';
-import { hasWork, ledgerOf, staleModels, type Situation } from '../plan/work.ts';
+import { ledgerOf, type Situation } from '../plan/ledger.ts';
+import { hasWork, staleModels } from '../plan/work.ts';
 import { readDeploymentId } from '../state/environments.ts';
 import { noteFailure, readLedgers } from '../state/ledgers.ts';
 import { announceSteps } from '../state/progress.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { findViewChanges } from '../warehouse/view-switch.ts';
+import { recordAutoRestatements, restatesItself } from './auto-restatement.ts';
 import type { Agenda, AgendaRequest } from './contract.ts';
 import { createRelations } from './create-relations.ts';
 import { recordUpset } from './refill.ts';
@@ -32,7 +34,7 @@ export async function prepareAgenda(
 
   const { graph } = deployment;
   const failed = new Set([
-    ...failedBefore.flatMap((name) => graph.find(name) ?? []),
+    ...failedBefore.flatMap((id) => graph.node(id) ?? []),
     ...(await createRelations(workplace, graph)),
   ]);
   const blocked = graph.withDescendants(failed);
@@ -42,6 +44,8 @@ export async function prepareAgenda(
       const situation = await readSituation(tx, job, graph, served);
       return { situation, work: workInStage(job, stage, situation, served).filter(({ model }) => !blocked.has(model)) };
     };
+    if (stage === 'run' && graph.models.some(restatesItself))
+      await recordAutoRestatements(tx, job, await readSituation(tx, job, graph));
     const first = await survey();
     const refills = job.isEmptyBackfill ? undefined : refillsBefore(first.work, first.situation);
     const isForProd = job.outlook.environment === PROD && stage !== 'build';
@@ -53,11 +57,11 @@ export async function prepareAgenda(
       work.map(({ model }) => model).filter((model) => ledgerOf(situation.ledgers, model).failedAs),
       null,
     );
-    await announceSteps(tx, job.id, new Map(work.map((item) => [item.model.name, countBatchWork(item)])));
+    await announceSteps(tx, job.id, new Map(work.map((item) => [nodeId(item.model), countBatchWork(item)])));
     return {
       deploymentId: deployment.id,
       steps: stepsOf(graph, work),
-      failed: [...new Set([...failedBefore, ...Array.from(failed, ({ name }) => name)])],
+      failed: [...new Set([...failedBefore, ...Array.from(failed, nodeId)])],
       needsComparison: stage !== 'run' && findPairings(situation, job).length > 0,
       needsRepair: stage === 'run' && (await findViewChanges(tx, deployment, deployment)).length > 0,
     };
@@ -70,7 +74,7 @@ export async function readSituation(
   graph: Graph,
   served?: Graph,
 ): Promise<Situation> {
-  return { graph, outlook, ledgers: await readLedgers(tx, [...graph.models, ...(served?.models ?? [])]) };
+  return { graph, outlook, ledgers: await readLedgers(tx, [...graph.nodes, ...(served?.nodes ?? [])]) };
 }
 
 export function workInStage(job: Job, stage: Stage, situation: Situation, served?: Graph): Forecast[] {
@@ -90,7 +94,7 @@ function chooser({ refresh }: Job, stage: Stage, situation: Situation): (model: 
   return (model) => chosen.has(model);
 }
 
-/** Running missing checks counts as one more interval. */
-function countBatchWork({ model, gaps, unchecked }: Forecast): number {
-  return intervalsIn(model, gaps) + Math.min(1, unchecked.length);
+/** A copy, and running missing checks, each count as one more interval. */
+function countBatchWork({ model, gaps, unchecked, restart }: Forecast): number {
+  return intervalsIn(model, gaps) + Math.min(1, unchecked.length) + (restart ? 1 : 0);
 }

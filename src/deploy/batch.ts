@@ -1,24 +1,27 @@
 import { required } from '../errors.ts';
 import type { Check } from '../model/definition.ts';
 import type { Graph } from '../model/graph.ts';
-import { checkId, checkIds, isPartitioned, isView, type Model } from '../model/model.ts';
+import { carriesState, checkId, checkIds, isPartitioned, isView, type Model } from '../model/model.ts';
 import { intervalsIn, mayWrite } from '../plan/forecast.ts';
-import { record, type Ledger } from '../plan/ledger.ts';
+import { ledgerOf, record, type Ledger, type Situation } from '../plan/ledger.ts';
 import { isAssumed } from '../plan/scope.ts';
 import { labelOf } from '../plan/steps.ts';
-import { afterBatch, hasWork, ledgerOf, revisionsSeen, workFor, type Situation, type Work } from '../plan/work.ts';
+import { afterBatch, hasWork, revisionsSeen, workFor, type Work } from '../plan/work.ts';
 import type { CheckFailure } from '../quality/run-checks.ts';
 import { sql, type Sql } from '../sql/text.ts';
 import { beginBatch, saveLedger, touchLedgers } from '../state/ledgers.ts';
 import { logBatch } from '../state/progress.ts';
 import { merge, subtract } from '../time/span.ts';
 import { countIntervals } from '../time/unit.ts';
+import { NotYet } from '../warehouse/errors.ts';
 import { physical } from '../warehouse/relations.ts';
 import { timeFilter } from '../warehouse/time-column.ts';
 import type { Written } from '../warehouse/writers/writer.ts';
 import { checkGates, checkSpan } from './checking.ts';
 import type { SliceResult, Task } from './contract.ts';
 import { nextSpan, runsStatements, writeSpan, type Bench } from './pieces.ts';
+import { checkAcrossEras } from './unique-across-eras.ts';
+import { beginAnew } from './whole-table.ts';
 
 export interface BatchResult {
   readonly next: SliceResult;
@@ -44,6 +47,13 @@ interface Outcome {
   readonly written?: Written;
 }
 
+/** Batch by batch, a replay would show readers an older state than they have seen. So it is one joint batch. */
+export class ReplayNeeded extends Error {}
+
+function mustReplay(model: Model, { ledgers }: Situation): boolean {
+  return carriesState(model) && ledgerOf(ledgers, model).entries.some(({ isStale }) => isStale);
+}
+
 /** Looking a key up costs about as much as scanning this many rows. */
 const SLIVER_RATIO = 8;
 
@@ -56,12 +66,13 @@ export async function openBatch(
 ): Promise<Opening | SliceResult> {
   const views = task.writes ? [...new Set(models.flatMap((model) => graph.gates(model)))] : [];
   const feeders = models.flatMap((model) => graph.feeders(model));
-  const { ledgers, now, jobState, deploymentId } = await beginBatch(tx, job.id, [...models, ...views], feeders);
+  const { ledgers, now, jobState, deploymentId, heldBy } = await beginBatch(tx, job.id, [...models, ...views], feeders);
   const situation = { graph, ledgers, outlook: job.outlook };
   if (jobState !== 'open') return { state: jobState === 'paused' ? 'paused' : 'done' };
   const hasMovedOn = task.stage === 'run' && deploymentId !== task.deploymentId;
   if (hasMovedOn || (task.writes && !models.every((model) => mayWrite(model, task.stage, situation))))
     return { state: 'outdated' };
+  if (heldBy) throw new NotYet(`Waiting for ${heldBy}, which is copying ${task.model} to promote a change of it.`);
   return { situation, now, gates: views.filter((view) => ledgerOf(ledgers, view).entries.length > 0) };
 }
 
@@ -70,15 +81,22 @@ export async function openBatch(
  * together and only after the checks, so any attempt may die, repeat or race without a reader noticing.
  */
 export async function runBatch(bench: Bench, graph: Graph, task: Task): Promise<BatchResult> {
-  const model = graph.get(task.model);
+  const model = required(graph.node(task.model), task.model);
   const opening = await openBatch(bench, graph, task, [model]);
   if ('state' in opening) return { next: opening };
   const { situation } = opening;
   const work = workFor(model, task.due, task.writes, situation);
   if (!hasWork(work)) return { next: { state: 'done' } };
 
+  if (!work.restart && work.gaps.length > 0 && mustReplay(model, situation)) throw new ReplayNeeded();
   const fill = isAssumed(model, bench.job, situation) ? assumeNext : writeNext;
-  const step = work.unfit.length > 0 ? discardUnfit : work.unchecked.length > 0 ? verify : fill;
+  const step = work.restart
+    ? restart
+    : work.unfit.length > 0
+      ? discardUnfit
+      : work.unchecked.length > 0
+        ? verify
+        : fill;
   const { ledger, closing, written } = await step({ ...bench, ...opening, model, work });
 
   const ledgers = new Map(situation.ledgers).set(model.version.relation, ledger);
@@ -99,12 +117,23 @@ async function writeNext(context: Context): Promise<Outcome> {
   const intervals = intervalsIn(model, [span]);
   const isSliver = isPartitioned(model) && intervals * SLIVER_RATIO <= countIntervals(entries, schedule);
   const warnings = await checkSpan(context, model, checks, span, isSliver);
+  await checkAcrossEras(context, model, span, situation);
   await checkGates(context, gates, span);
   const logged = logBatch(job.id, model, { span, intervals, rows: written.inserted, warnings });
   return {
     written,
     ledger: afterBatch(model, span, work.taint, situation, now),
     closing: [...(runsStatements(model) ? tx.sessionReset : []), ...touchLedgers(gates), logged],
+  };
+}
+
+async function restart({ tx, job, model, work }: Context): Promise<Outcome> {
+  const ledger = required(work.restart, 'restart');
+  const written = await beginAnew(tx, model, ledger);
+  return {
+    written,
+    ledger,
+    closing: [logBatch(job.id, model, { intervals: 1, rows: written.inserted, warnings: [] })],
   };
 }
 

@@ -1,5 +1,5 @@
 import { TidemarkError } from '../errors.ts';
-import { isPartitioned } from '../model/model.ts';
+import { carriesState, isTimeRange } from '../model/model.ts';
 import { toIsoSpans } from '../plan/build-plan.ts';
 import {
   findPairings,
@@ -9,7 +9,7 @@ import {
   type Comparisons,
   type Pairing,
 } from '../plan/reuse.ts';
-import type { Situation } from '../plan/work.ts';
+import type { Situation } from '../plan/ledger.ts';
 import { readComparisons, saveComparisons, type Difference } from '../state/comparisons.ts';
 import { readLedgersOf } from '../state/ledgers.ts';
 import { describeSpan } from '../time/instant.ts';
@@ -93,14 +93,20 @@ function refusePurges({ pairings, comparisons }: Reuse): void {
   const purged = pairings.flatMap(({ key, parent, reader }) => {
     const emptied = reader ? [] : (comparisons[key]?.emptied ?? []);
     const spans = emptied.map((span) => describeSpan(span, parent.definition.schedule.zone));
-    return emptied.length > 0 ? [`${parent.name} came out empty for ${listSome(spans, 3)}, where prod has rows.`] : [];
+    return emptied.length > 0
+      ? [
+          carriesState(parent)
+            ? `${parent.name} came out without keys that prod has.`
+            : `${parent.name} came out empty for ${listSome(spans, 3)}, where prod has rows.`,
+        ]
+      : [];
   });
   if (purged.length === 0) return;
   throw new TidemarkError(
     [
       'This change is destructive: the source no longer has history that a rebuild needs.',
       ...purged,
-      'Restore the source or undo the change; to give those rows up, name the model with --allow-destructive-model. A --forward-only change is not supported.',
+      'Plan the change with --forward-only, which keeps the history as it is, or restore the source. To give those rows up, name the model with --allow-destructive-model.',
     ].join('\n  '),
   );
 }
@@ -113,7 +119,7 @@ function differencesIn({ pairings, comparisons, situation }: Reuse): Difference[
       const { reader } = pairing;
       return reader && verdictOn(pairing, reader, comparisons, situation).differing.length > 0 ? [reader.name] : [];
     });
-    const spans = isPartitioned(parent) ? merge(group.flatMap(({ key }) => comparisons[key]?.differing ?? [])) : [];
+    const spans = isTimeRange(parent) ? merge(group.flatMap(({ key }) => comparisons[key]?.differing ?? [])) : [];
     const timeZone = unlessUtc(parent.definition.schedule.zone);
     return { model: parent.name, intervals: toIsoSpans(spans), timeZone, refills: [...new Set(refilled)] };
   });

@@ -1,7 +1,7 @@
 import { TidemarkError } from '../errors.ts';
 import { areSameColumns } from '../model/definition.ts';
 import type { Graph } from '../model/graph.ts';
-import { isView, type Model } from '../model/model.ts';
+import { isExpendable, isRouter, isView, nodeId, storedColumns, type Model } from '../model/model.ts';
 import { sql } from '../sql/text.ts';
 import { registerRelations } from '../state/ledgers.ts';
 import { lockTopic } from '../state/schema.ts';
@@ -16,12 +16,17 @@ import {
   sessionSettings,
   userStatements,
 } from '../warehouse/relations.ts';
+import { routerQuery } from '../warehouse/routing.ts';
 import type { Statement, Transaction } from '../warehouse/transaction.ts';
 import { recordFailure } from './failures.ts';
 import type { Workplace } from './store.ts';
 
 /** Held by whoever makes or drops our relations. */
 export const RELATIONS_LOCK = 'relations';
+
+export function isWhole({ nodes }: Graph, existing: ReadonlySet<string>): boolean {
+  return nodes.every((node) => existing.has(node.version.relation) || isExpendable(node));
+}
 
 /** Bounds the locks that one transaction holds. */
 const RELATIONS_PER_TRANSACTION = 100;
@@ -46,15 +51,15 @@ export async function createRelations(workplace: Workplace, graph: Graph): Promi
       const [only, another] = models;
       if (isTransient(error) || !only) throw error;
       if (another) for (const model of models) await create([model]);
-      else {
-        await recordFailure(workplace, only.name, error);
+      else if (!isExpendable(only)) {
+        await recordFailure(workplace, nodeId(only), error);
         failed.push(only);
         for (const model of graph.withDescendants([only])) blocked.add(model);
       }
     }
   }
 
-  for (const group of inGroups(graph.models.filter(({ version }) => !existing.has(version.relation))))
+  for (const group of inGroups(graph.nodes.filter(({ version }) => !existing.has(version.relation))))
     await create(group);
   return failed;
 }
@@ -84,7 +89,10 @@ async function createTogether(
   const models = wanted.filter((model) => !made.has(nameOf(model)));
   await registerRelations(tx, models, graph);
   // A source that a loader has locked must not hold up other plans.
-  await tx.run(sql`SET LOCAL lock_timeout = '3s'`, ...models.flatMap((model) => creationOf(model, executionTime)));
+  await tx.run(
+    sql`SET LOCAL lock_timeout = '3s'`,
+    ...models.flatMap((model) => creationOf(model, graph, executionTime)),
+  );
 
   const views = models.filter(isView);
   const columns = await readColumns(tx, views.map(nameOf));
@@ -96,11 +104,12 @@ async function createTogether(
   if (views.some(({ definition }) => hasStatements(definition))) await tx.run(...tx.sessionReset);
 }
 
-function creationOf(model: Model, execution: number): Statement[] {
+function creationOf(model: Model, graph: Graph, execution: number): Statement[] {
   const { definition, version } = model;
   const relation = physical(version.relation);
   if (!isView(model))
-    return [{ sql: sql`CREATE TABLE ${relation} (${columnDefinitions(version.columns)})`, origin: definition }];
+    return [{ sql: sql`CREATE TABLE ${relation} (${columnDefinitions(storedColumns(model))})`, origin: definition }];
+  if (isRouter(model)) return [{ sql: sql`CREATE VIEW ${relation} AS ${routerQuery(model, graph)}` }];
   const bindings = bindingsOf(model, { start: execution, end: execution, execution });
   return [
     ...sessionSettings(definition),

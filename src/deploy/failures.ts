@@ -1,4 +1,4 @@
-import { messageOf, TidemarkError } from '../errors.ts';
+import { DataError, messageOf, TidemarkError } from '../errors.ts';
 import { ChecksFailed } from '../quality/run-checks.ts';
 import { setError } from '../state/jobs.ts';
 import { saveFailure } from '../state/progress.ts';
@@ -34,6 +34,7 @@ export function discreetly(error: unknown, jobId: string): string {
     );
     return `failed audit ${[...audits].join(', ')}, so the batch was rolled back. ${more}`;
   }
+  if (error instanceof DataError) return `${error.summary}. ${more}`;
   if (error instanceof SqlError)
     return `SQL error ${error.code}${error.place ? ` at ${error.place.file}:${error.place.line}` : ''}. ${more}`;
   return error instanceof TidemarkError ? error.message : `unexpected error: ${messageOf(error)}`;

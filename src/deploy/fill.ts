@@ -1,10 +1,11 @@
+import { required } from '../errors.ts';
 import type { Graph } from '../model/graph.ts';
 import { isView } from '../model/model.ts';
 import { ChecksFailed } from '../quality/run-checks.ts';
 import { noteFailure } from '../state/ledgers.ts';
 import { hasCode, isTransient, LOCK_NOT_AVAILABLE, NotYet, SERIALIZATION_FAILURE } from '../warehouse/errors.ts';
 import { tidyTable } from '../warehouse/upkeep.ts';
-import { runBatch, type BatchResult } from './batch.ts';
+import { ReplayNeeded, runBatch, type BatchResult } from './batch.ts';
 import type { SliceResult, Task } from './contract.ts';
 import { recordFailure } from './failures.ts';
 import { findCompanions, runJointBatch } from './joint-batch.ts';
@@ -18,7 +19,7 @@ const SLICE_MILLIS = 10_000;
 export async function fillSlice(workplace: Workplace, task: Task, isRetry: boolean): Promise<SliceResult> {
   const { database, store, signal } = workplace;
   const { graph } = await store.deployments.get(task.deploymentId);
-  const model = graph.get(task.model);
+  const model = required(graph.node(task.model), task.model);
   const deadline = Date.now() + SLICE_MILLIS;
   // An attempt that died may have committed rows and never analysed them.
   const total = { inserted: isRetry && task.writes ? Infinity : 0, deleted: 0 };
@@ -38,7 +39,7 @@ export async function fillSlice(workplace: Workplace, task: Task, isRetry: boole
       if (hasCode(error, LOCK_NOT_AVAILABLE))
         throw new NotYet(`Waiting for another transaction that is using ${model.name}.`);
       if (isTransient(error) || signal.aborted) throw error;
-      await recordFailure(workplace, model.name, error);
+      await recordFailure(workplace, task.model, error);
       await database.transaction((tx) => noteFailure(tx, [model], graph.writerId(model)));
       throw error;
     }
@@ -50,7 +51,10 @@ async function commitBatch({ database, job }: Workplace, graph: Graph, task: Tas
     return await database.transaction((tx) => runBatch({ tx, job }, graph, task), { isRepeatable: true });
   } catch (error) {
     const dues =
-      error instanceof ChecksFailed && (await database.read((tx) => findCompanions({ tx, job }, graph, task, error)));
+      error instanceof ReplayNeeded
+        ? new Map([[required(graph.node(task.model), task.model), task.due]])
+        : error instanceof ChecksFailed &&
+          (await database.read((tx) => findCompanions({ tx, job }, graph, task, error)));
     if (!dues) throw error;
     return database.transaction((tx) => runJointBatch({ tx, job }, graph, task, dues), { isRepeatable: true });
   }

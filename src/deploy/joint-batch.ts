@@ -1,7 +1,9 @@
+import { required } from '../errors.ts';
 import type { Graph } from '../model/graph.ts';
-import { isView, type Model } from '../model/model.ts';
+import { carriesState, isView, type Model } from '../model/model.ts';
 import { intervalsIn } from '../plan/forecast.ts';
-import { afterBatch, ledgerOf, workFor } from '../plan/work.ts';
+import { ledgerOf } from '../plan/ledger.ts';
+import { afterBatch, workFor } from '../plan/work.ts';
 import type { ChecksFailed } from '../quality/run-checks.ts';
 import { saveLedger, touchLedgers } from '../state/ledgers.ts';
 import { logBatch } from '../state/progress.ts';
@@ -12,6 +14,8 @@ import { openBatch, type BatchResult } from './batch.ts';
 import { checkGates, checkSpan } from './checking.ts';
 import type { Task } from './contract.ts';
 import { nextSpan, runsStatements, writeSpan, type Bench } from './pieces.ts';
+import { checkAcrossEras } from './unique-across-eras.ts';
+import { beginAnew } from './whole-table.ts';
 
 /** By model, in graph order. */
 export type Dues = ReadonlyMap<Model, Span>;
@@ -26,8 +30,8 @@ export async function findCompanions(
   task: Task,
   { failures }: ChecksFailed,
 ): Promise<Dues | undefined> {
-  if (!task.writes || isView(graph.get(task.model))) return undefined;
-  const model = graph.get(task.model);
+  const model = required(graph.node(task.model), task.model);
+  if (!task.writes || isView(model)) return undefined;
   const blocking = failures.filter((failure) => failure.blocking);
   const situation = await readSituation(tx, job, graph);
   const isUnique = ({ audit }: (typeof failures)[number]) =>
@@ -43,7 +47,7 @@ export async function findCompanions(
   );
   const dues = new Map([...others.map((item) => [item.model, item.due] as const), [model, task.due]]);
   return new Map(
-    graph.models.flatMap((member) => (dues.has(member) ? [[member, dues.get(member) ?? task.due] as const] : [])),
+    graph.nodes.flatMap((member) => (dues.has(member) ? [[member, dues.get(member) ?? task.due] as const] : [])),
   );
 }
 
@@ -57,6 +61,14 @@ export async function runJointBatch(bench: Bench, graph: Graph, task: Task, dues
   const pieces: { model: Model; span: Span; written: Written }[] = [];
 
   for (const [model, due] of dues) {
+    const { restart, gaps } = workFor(model, due, true, situation);
+    const ledger = restart ?? ledgerOf(ledgers, model);
+    const isVoid = gaps.length > 0 && ledger.entries.some((entry) => entry.isVoid);
+    if (restart ?? isVoid) {
+      const fresh = isVoid ? { ...ledger, entries: [] } : ledger;
+      await beginAnew(tx, model, fresh);
+      ledgers.set(model.version.relation, fresh);
+    }
     for (let work = workFor(model, due, true, situation); work.gaps[0]; work = workFor(model, due, true, situation)) {
       const span = await nextSpan(bench, model, work.gaps[0]);
       pieces.push({
@@ -68,8 +80,11 @@ export async function runJointBatch(bench: Bench, graph: Graph, task: Task, dues
       ledgers.set(model.version.relation, afterBatch(model, span, work.taint, situation, opening.now));
     }
   }
-  for (const { model, span, written } of pieces) {
-    const warnings = await checkSpan(bench, model, model.definition.checks, span, pieces.length > dues.size);
+  for (const [i, { model, span, written }] of pieces.entries()) {
+    // The checks of a table that carries state look at all of it, so once is enough.
+    const checks = carriesState(model) && pieces[i + 1]?.model === model ? [] : model.definition.checks;
+    const warnings = await checkSpan(bench, model, checks, span, pieces.length > dues.size);
+    await checkAcrossEras(bench, model, span, situation);
     await tx.run(
       logBatch(job.id, model, { span, intervals: intervalsIn(model, [span]), rows: written.inserted, warnings }),
     );

@@ -1,5 +1,7 @@
 // The parts that a batch's transaction is made of.
-import { isPartitioned, isView, type Model } from '../model/model.ts';
+import { readsItself } from '../model/definition.ts';
+import { incrementsOf } from '../model/kind.ts';
+import { isPartitioned, isTimeRange, isView, type Model } from '../model/model.ts';
 import type { Span } from '../time/span.ts';
 import { firstBatch } from '../time/unit.ts';
 import { UTC } from '../time/zone.ts';
@@ -9,7 +11,7 @@ import { bindingsOf, hasStatements, sessionSettings, setZone, userStatements } f
 import { REWRITTEN_SINCE_SNAPSHOT } from '../warehouse/snapshots.ts';
 import type { Statement, Transaction } from '../warehouse/transaction.ts';
 import { createIndexes } from '../warehouse/upkeep.ts';
-import { WRITERS } from '../warehouse/writers/index.ts';
+import { writerOf } from '../warehouse/writers/index.ts';
 import type { Batch, Written } from '../warehouse/writers/writer.ts';
 import type { Job } from './store.ts';
 
@@ -37,9 +39,10 @@ export function batchOf(model: Model, span: Span, { outlook }: Job): Batch {
 /** As much of a gap as one batch takes. */
 export async function nextSpan({ tx, job }: Bench, model: Model, gap: Span): Promise<Span> {
   const { kind, schedule } = model.definition;
-  if (kind.name !== 'INCREMENTAL_BY_TIME_RANGE') return gap;
-  if (kind.batchSize !== undefined) return firstBatch(gap, schedule, kind.batchSize);
-  return affordableBatch(tx, gap, (span) => batchOf(model, span, job));
+  // Only interval by interval does a model that reads itself find what the one before has left.
+  const size = incrementsOf(kind).batchSize ?? (isTimeRange(model) && readsItself(model.definition) ? 1 : undefined);
+  if (size !== undefined) return firstBatch(gap, schedule, size);
+  return isTimeRange(model) ? affordableBatch(tx, gap, (span) => batchOf(model, span, job)) : gap;
 }
 
 /** A view's statements ran when it was made. */
@@ -56,7 +59,7 @@ export async function writeSpan({ tx, job }: Bench, model: Model, span: Span, is
     if (runsStatements(model)) for (const statement of statements) await tx.run(statement);
   };
   await runEach([...sessionSettings(definition), ...userStatements(definition.preStatements, batch.bindings)]);
-  const written = await WRITERS[definition.kind.name](tx, batch);
+  const written = await writerOf(definition.kind)(tx, batch);
   // An index is built faster over rows than kept up while they arrive.
   const [rewritten] = await tx.run(REWRITTEN_SINCE_SNAPSHOT, ...(isFirst ? createIndexes(model) : []));
   if (rewritten?.rowCount) throw new SourceRewritten();

@@ -8,7 +8,7 @@ import { shortfalls } from '../plan/shortfalls.ts';
 import { sql } from '../sql/text.ts';
 import { moveEnvironment, readDeploymentId } from '../state/environments.ts';
 import { readJob, setNotice } from '../state/jobs.ts';
-import { lockLedgers, readLedgers, relationsOf, setGuardians } from '../state/ledgers.ts';
+import { lockLedgers, readLedgers, relationsOf, setGuardians, setRestatedAt, type Custody } from '../state/ledgers.ts';
 import { lockTopic } from '../state/schema.ts';
 import { readOwnRelations } from '../warehouse/catalog.ts';
 import { hasCode, LOCK_NOT_AVAILABLE, NotYet } from '../warehouse/errors.ts';
@@ -19,9 +19,12 @@ import { switchViews, ViewBusy } from '../warehouse/view-locks.ts';
 import { findViewChanges, planSwitches } from '../warehouse/view-switch.ts';
 import { listSome } from '../words.ts';
 import { readSituation, workInStage } from './agenda.ts';
+import { restatesItself } from './auto-restatement.ts';
 import { hasComparisonsLeft, readReuse } from './compare.ts';
 import type { SwitchResult } from './contract.ts';
+import { isWhole } from './create-relations.ts';
 import { handOver } from './refill.ts';
+import { settle } from './settle.ts';
 import type { Workplace } from './store.ts';
 
 interface Promotion extends Workplace {
@@ -39,14 +42,16 @@ const ATTEMPTS = 12;
 /** Switches an environment to a plan's deployment, if it is ready. */
 export async function promote(workplace: Workplace): Promise<SwitchResult> {
   const { database, store, job, signal } = workplace;
+  await settle(workplace);
   const target = await store.deployments.get(job.id);
   const current = job.basedOn ? await store.deployments.get(job.basedOn) : undefined;
-  const isNew = ({ name, version }: Model) => current?.graph.find(name)?.version.relation !== version.relation;
+  const isNew = ({ name, version }: Model) =>
+    current?.graph.node(name)?.version.relation !== version.relation && version.role !== 'retired';
   const promotion = {
     ...workplace,
     target,
     current,
-    newTables: target.graph.models.filter((model) => !isView(model) && isNew(model)),
+    newTables: target.graph.nodes.filter((model) => !isView(model) && isNew(model)),
   };
 
   let [checksReaders, busyView] = [true, undefined as string | undefined];
@@ -87,14 +92,14 @@ async function trySwitch(
   if (record?.paused) return { state: 'paused' };
 
   const served = servedGraph(current, job);
-  const guardians = environment === PROD ? await changedGuardians(tx, graph, served) : new Map<Model, null>();
+  const guardians = environment === PROD ? await changedGuardians(tx, graph, served) : new Map<string, Custody>();
   await tx.run(sql`SET LOCAL lock_timeout = '3s'`);
-  await lockLedgers(tx, relationsOf([...guardians.keys()]));
+  await lockLedgers(tx, [...guardians.keys()]);
 
   const existing = await readOwnRelations(tx);
   const situation = await readSituation(tx, job, graph, served);
-  const isWhole = graph.models.every(({ version }) => existing.has(version.relation));
-  if (!isWhole || workInStage(job, 'catch_up', situation, served).length > 0) return { state: 'behind' };
+  if (!isWhole(graph, existing) || workInStage(job, 'catch_up', situation, served).length > 0)
+    return { state: 'behind' };
   const reuse = await readReuse(tx, job, situation);
   if (hasComparisonsLeft(reuse)) return { state: 'behind' };
   const lacking = shortfalls(target, situation, served, job);
@@ -110,13 +115,15 @@ async function trySwitch(
 
   await addIndexes(
     tx,
-    graph.models.filter((model) => environment === PROD || !situation.ledgers.get(model.version.relation)?.guardian),
+    graph.nodes.filter((model) => environment === PROD || !situation.ledgers.get(model.version.relation)?.guardian),
   );
   // A cancellation that has been recorded wins, even over a worker that never heard of it.
   if ((await readJob(tx, job.id, { lock: true }))?.phase !== 'promoting')
     throw new TidemarkError('The plan ended before it could be promoted.');
   const isStale = await handOver(tx, reuse, job.restatement);
-  await setGuardians(tx, new Map(Array.from(guardians, ([{ version }, guardian]) => [version.relation, guardian])));
+  await setGuardians(tx, guardians);
+  if (environment === PROD)
+    await setRestatedAt(tx, graph.models.filter(restatesItself), job.outlook.executionTime, { onlyFirst: true });
   await moveEnvironment(tx, environment, job.id);
   const hasGapsLeft =
     (environment === PROD || isStale) && workInStage(job, 'run', await readSituation(tx, job, graph)).length > 0;
@@ -130,16 +137,18 @@ async function changedGuardians(
   tx: Transaction,
   target: Graph,
   served: Graph | undefined,
-): Promise<Map<Model, string | null>> {
-  const ledgers = await readLedgers(tx, target.models);
-  const retired = (served?.models ?? []).filter(
-    ({ name, version }) => target.find(name)?.version.relation !== version.relation,
-  );
-  const taken = target.models.map((model) => [model, target.writerId(model)] as const);
-  return new Map<Model, string | null>([
-    ...retired.map((model) => [model, null] as const),
-    ...taken.filter(([{ version }, guardian]) => ledgers.get(version.relation)?.guardian !== guardian),
-  ]);
+): Promise<Map<string, Custody>> {
+  const ledgers = await readLedgers(tx, target.nodes);
+  const custodies = new Map<string, Custody>();
+  for (const relation of relationsOf(served?.nodes ?? []))
+    if (!target.withRelation(relation)) custodies.set(relation, { guardian: null });
+  for (const node of target.nodes) {
+    const { relation, until: closedAt } = node.version;
+    const [guardian, ledger] = [target.writerId(node), ledgers.get(relation)];
+    if (ledger?.guardian !== guardian || (ledger.closedAt ?? undefined) !== closedAt)
+      custodies.set(relation, { guardian, closedAt });
+  }
+  return custodies;
 }
 
 /** Waits for these transactions only: any that begin later see the new tables whole. Gives up if the plan is paused. */

@@ -1,8 +1,8 @@
 import { PROD } from '../model/environment.ts';
-import { record } from '../plan/ledger.ts';
+import { ledgerOf, record, type Situation } from '../plan/ledger.ts';
 import { verdictOn } from '../plan/reuse.ts';
 import { markStale, spreadStaleness, type Restatement, type Upset } from '../plan/staleness.ts';
-import { ledgerOf, type Situation } from '../plan/work.ts';
+import { inputsOf } from '../plan/work.ts';
 import { sql } from '../sql/text.ts';
 import { lockLedgers, readLedgersOf, readTableOutlines, relationsOf, saveEntries } from '../state/ledgers.ts';
 import { lockTopic } from '../state/schema.ts';
@@ -26,20 +26,24 @@ export async function recordUpset(
   await tx.run(sql`SET LOCAL lock_timeout = '3s'`);
   // No table may appear, and be filled from stale rows, between the list and the marks.
   await lockTopic(tx, RELATIONS_LOCK);
-  const { stale } = spreadStaleness(await readTableOutlines(tx), upset, graph);
-  const own = new Set(relationsOf(graph.models));
+  const tables = await readTableOutlines(tx);
+  const spread = spreadStaleness(tables, upset, graph);
+  const own = new Set(relationsOf(graph.nodes));
   const mayMark = (relation: string, guardian: string | null) => isForProd || (own.has(relation) && guardian === null);
   const markable = async (relations: readonly string[]) =>
     [...(await readLedgersOf(tx, relations))].filter(([relation, { guardian }]) => mayMark(relation, guardian));
 
   // Batches in flight commit first, and so are marked too.
-  const locked = (await markable([...stale.keys()])).map(([relation]) => relation);
+  const locked = (await markable([...spread.stale.keys()])).map(([relation]) => relation);
   await lockLedgers(tx, locked);
-  const ledgers = await markable(locked);
+  const ledgers = new Map(await markable(locked));
   await tx.run(
-    ...ledgers.map(([relation, { entries }]) => saveEntries(relation, markStale(entries, stale.get(relation) ?? []))),
+    ...tables.flatMap((table) => {
+      const ledger = ledgers.get(table.relation);
+      return ledger ? [saveEntries(table.relation, markStale(ledger.entries, table, spread))] : [];
+    }),
   );
-  return ledgers.length > 0;
+  return ledgers.size > 0;
 }
 
 /**
@@ -58,10 +62,11 @@ export async function handOver(
     if (!reader || (!isProd && ledgerOf(situation.ledgers, reader).guardian !== null)) return [];
     const { relation } = reader.version;
     const { differing, unproven } = verdictOn(pairing, reader, comparisons, situation);
+    const tables = inputsOf(reader, situation.graph)[parent.name] ?? [];
     // Another environment may have built only a window of the parent, and leaves the rest to a later comparison.
     const stale = merge([...(refills.get(relation) ?? []), ...differing, ...(isProd ? unproven : [])]);
     if (stale.length > 0) refills.set(relation, stale);
-    return isProd || unproven.length === 0 ? [{ relation, parent, oldRelation }] : [];
+    return isProd || unproven.length === 0 ? [{ relation, name: parent.name, tables, oldRelation }] : [];
   });
   const isStale = await recordUpset(tx, { refills, restatement }, situation, isProd);
   if (moves.length === 0) return isStale;
@@ -71,12 +76,14 @@ export async function handOver(
   const entriesOf = new Map(
     Array.from(await readLedgersOf(tx, relations), ([relation, { entries }]) => [relation, entries]),
   );
-  for (const { relation, parent, oldRelation } of moves) {
-    const moved = (entriesOf.get(relation) ?? []).map((entry) =>
-      entry.inputs?.[parent.name] === oldRelation
-        ? { ...entry, inputs: { ...entry.inputs, [parent.name]: parent.version.relation } }
-        : entry,
-    );
+  for (const { relation, name, tables, oldRelation } of moves) {
+    const moved = (entriesOf.get(relation) ?? []).map((entry) => {
+      const recorded = entry.inputs?.[name] ?? [];
+      const others = recorded.filter((table) => table !== oldRelation && !tables.includes(table));
+      return recorded.includes(oldRelation)
+        ? { ...entry, inputs: { ...entry.inputs, [name]: [...others, ...tables] } }
+        : entry;
+    });
     entriesOf.set(relation, record([], moved));
   }
   await tx.run(...Array.from(entriesOf, ([relation, entries]) => saveEntries(relation, entries)));

@@ -1,7 +1,7 @@
 import { required } from '../errors.ts';
-import type { Model } from '../model/model.ts';
+import { nodeId, type Model } from '../model/model.ts';
 import { shownBy } from '../plan/shortfalls.ts';
-import { ledgerOf } from '../plan/work.ts';
+import { ledgerOf } from '../plan/ledger.ts';
 import { readDeploymentId } from '../state/environments.ts';
 import { readLedgers } from '../state/ledgers.ts';
 import { lockTopic } from '../state/schema.ts';
@@ -22,8 +22,9 @@ export async function repairViews({ database, store, job }: Workplace, failed: r
     // A promotion since then has published everything.
     if ((await readDeploymentId(tx, environment)) !== deployment.id) return;
     const existing = await readOwnRelations(tx);
-    const ledgers = await readLedgers(tx, graph.models, existing);
-    const isSound = (model: Model) => ledgerOf(ledgers, model).entries.length > 0 && !failed.includes(model.name);
+    const ledgers = await readLedgers(tx, graph.nodes, existing);
+    const isSound = (model: Model) =>
+      (ledgerOf(ledgers, model).entries.length > 0 || model.version.role === 'open') && !failed.includes(nodeId(model));
     const lost = (await findViewChanges(tx, deployment, deployment)).filter(
       ({ after }) => after && existing.has(after.version.relation) && shownBy(after, graph).every(isSound),
     );

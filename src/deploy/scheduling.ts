@@ -1,4 +1,6 @@
 import { messageOf } from '../errors.ts';
+import { PROD } from '../model/environment.ts';
+import { incrementsOf } from '../model/kind.ts';
 import { hasLedger } from '../model/model.ts';
 import { readDeployment } from '../state/deployments.ts';
 import { readEnvironment } from '../state/environments.ts';
@@ -53,9 +55,12 @@ async function wantedBy(tx: Transaction, environment: string, warehouseId: strin
   const record = await readEnvironment(tx, environment);
   if (!record?.isScheduled) return [];
   const { graph } = await readDeployment(tx, record.deployment);
-  const crons = graph.models
+  const crons = graph.nodes
     .filter((model) => hasLedger(model) && model.definition.kind.name !== 'SEED')
-    .map(({ definition }) => definition.schedule);
+    .flatMap(({ definition: { kind, schedule } }) => {
+      const cron = environment === PROD ? incrementsOf(kind).autoRestatement?.cron : undefined;
+      return cron === undefined ? [schedule] : [schedule, { ...schedule, cron }];
+    });
   // Even with nothing to fill, a run repairs what has vanished, and a Schedule remembers a pause.
   if (crons.length === 0)
     return [{ id: scheduleIdOf(warehouseId, environment, 'UTC'), environment, zone: 'UTC', crons: ['@daily'] }];

@@ -1,5 +1,5 @@
 import type { Deployment } from '../model/environment.ts';
-import { readDeployment } from '../state/deployments.ts';
+import { isFloating, readDeployment } from '../state/deployments.ts';
 import { readRequest, type JobRequest } from '../state/jobs.ts';
 import type { Database } from '../warehouse/database.ts';
 import { NotYet } from '../warehouse/errors.ts';
@@ -8,16 +8,24 @@ export interface Job extends JobRequest {
   readonly id: string;
 }
 
-/** Keeps the latest few of values that never change. Callers that ask at the same time share one read. */
+/** Keeps the latest few of values that seldom change. Callers that ask at the same time share one read. */
 class Cache<T> {
   readonly #values = new Map<string, Promise<T>>();
 
   constructor(
     private readonly size: number,
     private readonly load: (id: string) => Promise<T>,
+    private readonly isOutdated?: (value: T) => Promise<boolean>,
   ) {}
 
-  get(id: string): Promise<T> {
+  async get(id: string): Promise<T> {
+    const value = await this.remembered(id);
+    if (!(await this.isOutdated?.(value))) return value;
+    this.#values.delete(id);
+    return this.remembered(id);
+  }
+
+  private remembered(id: string): Promise<T> {
     const value =
       this.#values.get(id) ??
       this.load(id).catch((error: unknown) => {
@@ -38,7 +46,12 @@ export class Store {
   readonly deployments: Cache<Deployment>;
 
   constructor(database: Database) {
-    this.deployments = new Cache(6, (id) => database.read((tx) => readDeployment(tx, id)));
+    this.deployments = new Cache(
+      6,
+      (id) => database.read((tx) => readDeployment(tx, id)),
+      async (deployment) =>
+        deployment.isFloating === true && !(await database.read((tx) => isFloating(tx, deployment.id))),
+    );
     this.jobs = new Cache(100, async (id) => {
       const request = await database.read((tx) => readRequest(tx, id));
       // A restored copy of the warehouse shares its task queue; the right worker gets the retry.

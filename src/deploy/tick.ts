@@ -11,7 +11,9 @@ import type { Transaction } from '../warehouse/transaction.ts';
 import { findViewChanges } from '../warehouse/view-switch.ts';
 import type { Deployment } from '../model/environment.ts';
 import { readSituation, workInStage } from './agenda.ts';
+import { findAutoRestatements } from './auto-restatement.ts';
 import type { Tick } from './contract.ts';
+import { isWhole } from './create-relations.ts';
 import type { Job, Store } from './store.ts';
 
 /** Stores the run for a tick, and gives the id for its workflow. With nothing to do, it leaves no trace. */
@@ -45,9 +47,11 @@ export async function openScheduledRun(
 async function needsRun(tx: Transaction, job: Job, deployment: Deployment): Promise<boolean> {
   const { graph } = deployment;
   const existing = await readOwnRelations(tx);
+  const situation = await readSituation(tx, job, graph);
   return (
-    graph.models.some(({ version }) => !existing.has(version.relation)) ||
-    workInStage(job, 'run', await readSituation(tx, job, graph)).length > 0 ||
+    !isWhole(graph, existing) ||
+    workInStage(job, 'run', situation).length > 0 ||
+    (await findAutoRestatements(tx, job, situation)).size > 0 ||
     (await findViewChanges(tx, deployment, deployment)).length > 0
   );
 }

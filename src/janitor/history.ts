@@ -34,15 +34,18 @@ export async function findSoleCopies(
   const prod = suspects.length > 0 && prodId ? (await readDeployment(tx, prodId)).graph : undefined;
 
   const reasons = new Map<string, string>();
+  const copied = new Set(prod?.nodes.flatMap(({ version }) => version.continues?.relation ?? []));
   for (const id of new Set(suspects.flatMap((table) => servedIn.get(table) ?? []))) {
     const wanted = new Set(suspects.filter((table) => servedIn.get(table) === id));
-    for (const model of (await readDeployment(tx, id)).graph.models) {
+    for (const model of (await readDeployment(tx, id)).graph.nodes) {
+      copied.add(model.version.continues?.relation ?? '');
       if (!wanted.has(model.version.relation) || WITHOUT_HISTORY.includes(model.definition.kind.name)) continue;
       const reason = await whatProdLacks(tx, model, prod, existing);
       if (reason) reasons.set(model.version.relation, reason);
     }
   }
-  return reasons;
+  // All that such a table held went into the copy that prod served next.
+  return new Map([...reasons].filter(([table]) => !copied.has(table)));
 }
 
 async function whatProdLacks(

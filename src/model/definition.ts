@@ -1,6 +1,7 @@
 import type { Place } from '../errors.ts';
-import type { Template } from '../sql/template.ts';
+import { modelsIn, type Template } from '../sql/template.ts';
 import type { Schedule } from '../time/schedule.ts';
+import { isScd, type Kind } from './kind.ts';
 
 export interface Column {
   readonly name: string;
@@ -9,39 +10,6 @@ export interface Column {
   /** Quoted. Present when it is not the type's default. */
   readonly collation?: string;
 }
-
-export interface CsvSettings {
-  readonly delimiter?: string;
-  readonly quote: string;
-  readonly escape: string;
-  readonly skipInitialSpace: boolean;
-  readonly lineTerminator?: string;
-  readonly encoding: string;
-  /** Besides the empty field. A rule without a column holds for all. */
-  readonly nullValues: readonly { readonly column?: string; readonly value: string }[];
-}
-
-export interface SeedKind {
-  readonly name: 'SEED';
-  /** Relative to the project. */
-  readonly path: string;
-  /** Of the file's bytes. */
-  readonly digest: string;
-  readonly csv: CsvSettings;
-}
-
-export interface TimeRangeKind {
-  readonly name: 'INCREMENTAL_BY_TIME_RANGE';
-  readonly timeColumn: string;
-  /** For a text or integer time column. */
-  readonly timeFormat: string;
-  readonly batchSize?: number;
-  /** How many done intervals are done again before each new one. */
-  readonly lookback?: number;
-  readonly disablesRestatement?: boolean;
-}
-
-export type Kind = { readonly name: 'VIEW' } | { readonly name: 'FULL' } | SeedKind | TimeRangeKind;
 
 /** What a check looks for, in a form that lets several share one scan. */
 export type Test =
@@ -116,6 +84,15 @@ export interface Definition extends Place {
 
 export function placeOfKey({ file, line, lines }: Definition, key: string): Place {
   return { file, line: lines[key] ?? line };
+}
+
+/** Those of a model's columns that its query yields. A slowly changing dimension has two more. */
+export function queryColumns({ kind }: Pick<Definition, 'kind'>, columns: readonly Column[]): readonly Column[] {
+  return isScd(kind) ? columns.filter(({ name }) => name !== kind.validFrom && name !== kind.validTo) : columns;
+}
+
+export function readsItself({ name, query }: Definition): boolean {
+  return query !== undefined && modelsIn(query).includes(name);
 }
 
 export function statementsOf({ preStatements, query, postStatements }: Definition): Template[] {

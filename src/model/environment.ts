@@ -7,7 +7,7 @@ export const PROD = 'prod';
 /** Where an environment other than prod puts its name: after the schema's, or after the view's. */
 export type SuffixTarget = 'schema' | 'table';
 
-/** One state of an environment. It never changes, and has the id of the plan that made it. */
+/** One state of an environment. It has the id of the plan that made it, and changes only while it floats. */
 export interface Deployment {
   readonly id: string;
   readonly environment: string;
@@ -16,6 +16,8 @@ export interface Deployment {
   readonly published: ReadonlySet<string>;
   readonly suffixTarget: SuffixTarget;
   readonly registerComments: boolean;
+  /** It has forward-only boundaries that its promotion is yet to fix. */
+  readonly isFloating?: boolean;
 }
 
 export interface PublicName {

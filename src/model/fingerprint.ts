@@ -4,14 +4,16 @@ import { Analysis, type ColumnPath, type Input } from '../sql/lineage/analysis.t
 import { findField, wholeRow } from '../sql/lineage/fields.ts';
 import type { Routines } from '../sql/lineage/routines.ts';
 import { derive, type Field, type Term } from '../sql/lineage/term.ts';
-import { splitName } from '../sql/names.ts';
+import { foldIdentifier, splitName } from '../sql/names.ts';
 import { parseStatement } from '../sql/parse.ts';
 import { findTableReferences } from '../sql/references.ts';
 import { modelsIn, timeMacrosIn, type Template } from '../sql/template.ts';
+import { tokenize } from '../sql/tokens.ts';
 import { canonicalTree, typeOf, type NodeType } from '../sql/tree.ts';
 import { unlessUtc } from '../time/zone.ts';
-import type { Column, Definition } from './definition.ts';
+import { queryColumns, readsItself, type Column, type Definition } from './definition.ts';
 import { hashOf } from './hash.ts';
+import { isIncremental, isScd, keysOf, type Kind } from './kind.ts';
 import type { Lineage, Model, Shape, Surroundings, Version } from './model.ts';
 
 export interface Fingerprint {
@@ -29,6 +31,37 @@ export function statementDigest(template: Template): string {
   return hashOf(canonicalTree(parseStatement(template)), timeMacrosIn(template));
 }
 
+/** Of SQL that is no whole statement, whatever its layout and the case of its words. */
+export function fragmentDigest(template: Template): string {
+  const words = tokenize(template).map(({ type, text }) => (type === 'word' ? foldIdentifier(text) : text));
+  return hashOf(words, timeMacrosIn(template));
+}
+
+function mergeTraits(kind: Kind): unknown {
+  if (isScd(kind)) {
+    const { validFrom, validTo, timeType, invalidatesHardDeletes, updatedAt, tracked, datesFirstVersion } = kind;
+    return [
+      validFrom,
+      validTo,
+      timeType,
+      invalidatesHardDeletes,
+      updatedAt,
+      tracked?.map(fragmentDigest),
+      datesFirstVersion,
+    ];
+  }
+  if (kind.name !== 'INCREMENTAL_BY_UNIQUE_KEY' || !(kind.whenMatched ?? kind.mergeFilter)) return undefined;
+  return [kind.whenMatched, kind.mergeFilter].map((template) => template && fragmentDigest(template));
+}
+
+/** Whether a column can decide which rows the table has: it picks each batch's rows, or matches them with older ones. */
+function decidesRows(definition: Definition, column: string): boolean {
+  const { kind } = definition;
+  if (readsItself(definition) || mergeTraits(kind)) return true;
+  if (kind.name === 'INCREMENTAL_BY_TIME_RANGE') return column === kind.timeColumn;
+  return keysOf(kind).some((key) => tokenize(key).some(({ text }) => foldIdentifier(text) === column));
+}
+
 /** The parts of a definition that affect every row, each under the words that a plan uses for it. */
 function rowTraits(definition: Definition): Record<string, unknown> {
   const { kind, schedule } = definition;
@@ -36,7 +69,9 @@ function rowTraits(definition: Definition): Record<string, unknown> {
   return {
     kind: kind.name,
     'time column': timeRange && [timeRange.timeColumn, timeRange.timeFormat],
-    'interval unit': timeRange && schedule.unit,
+    key: keysOf(kind).map(fragmentDigest),
+    'merge settings': mergeTraits(kind),
+    'interval unit': isIncremental(kind) ? schedule.unit : undefined,
     'time zone': unlessUtc(schedule.zone),
     'pre-statements': definition.preStatements.map(statementDigest),
     'post-statements': definition.postStatements.map(statementDigest),
@@ -82,7 +117,7 @@ const HARMLESS: ReadonlySet<NodeType> = new Set([
 
 export function fingerprint(subject: Subject, routines: Routines): Pick<Version, 'fingerprint' | 'reads' | 'lineage'> {
   const { definition, shape, surroundings } = subject;
-  const { name, kind, query } = definition;
+  const { name, query } = definition;
   const statements = [...definition.preStatements, ...definition.postStatements].map(parseStatement);
   const hasEffects = shape.isUnchecked ?? statements.some((tree) => !HARMLESS.has(typeOf(tree)));
   const inputs = inputsOf(subject, statements);
@@ -103,9 +138,8 @@ export function fingerprint(subject: Subject, routines: Routines): Pick<Version,
       .flatMap(({ node, isRead }) => (isRead ? referenceName(node, isParent) : [])),
   ];
   const typed = shape.columns.map((column, i) => derive(columnTraits(column), [terms.columns[i]]));
-  const timeColumn = kind.name === 'INCREMENTAL_BY_TIME_RANGE' ? kind.timeColumn : undefined;
-  // A statement may rewrite any column from any other, and the time column picks each batch's rows.
-  const deciding = typed.filter((_, i) => hasEffects || shape.columns[i]?.name === timeColumn);
+  // A statement may rewrite any column from any other.
+  const deciding = typed.filter((_, i) => hasEffects || decidesRows(definition, shape.columns[i]?.name ?? ''));
   const rows = derive(
     [name, rowTraits(definition), hasEffects && surroundings.functions],
     [terms.rows, everythingIn([...new Set(readWhole)], analysis), ...deciding],
@@ -160,7 +194,9 @@ function everythingIn(relations: readonly string[], analysis: Analysis): Term {
 
 function queryTerms(query: Template, { definition, shape, surroundings }: Subject, analysis: Analysis): Terms {
   const outcome = analysis.query(query, parseStatement(query));
-  const columns = outcome && matchColumns(outcome.fields, shape.columns, definition.declaredColumns !== undefined);
+  const columns =
+    outcome &&
+    matchColumns(outcome.fields, queryColumns(definition, shape.columns), definition.declaredColumns !== undefined);
   if (outcome && columns) return { rows: outcome.rows, columns, isExact: !outcome.hasDoubts };
 
   const named = [...definition.parents, ...surroundings.sources.map(([name]) => name)];

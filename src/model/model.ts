@@ -1,10 +1,12 @@
 import type { ColumnPath } from '../sql/lineage/analysis.ts';
 import type { Path } from '../sql/lineage/calls.ts';
 import { modelsIn, timeMacrosIn } from '../sql/template.ts';
+import type { Schedule } from '../time/schedule.ts';
 import type { Categorization } from './categorization.ts';
-import { templatesOfTest, type Check, type Column, type Definition } from './definition.ts';
+import { readsItself, templatesOfTest, type Check, type Column, type Definition } from './definition.ts';
 import type { Fingerprint } from './fingerprint.ts';
 import { hashOf } from './hash.ts';
+import { isIncremental, isScd, isStateful } from './kind.ts';
 
 /** What a definition's meaning rests on outside the project. */
 export interface Surroundings {
@@ -43,6 +45,21 @@ export interface Lineage {
   readonly isExact: boolean;
 }
 
+/** The table that serves a model from a time on, until the next era begins. */
+export interface Era {
+  readonly relation: string;
+  readonly from: number;
+}
+
+/** How a version came by a forward-only change. */
+export interface Forward {
+  /** Without it, the boundary is the end of prod's coverage when the plan is promoted. */
+  readonly effectiveFrom?: number;
+  /** The parents whose forward-only change reaches this model, and whose boundary it takes. */
+  readonly follows: readonly string[];
+  readonly boundary?: number;
+}
+
 /** A definition made concrete: its columns, its hashes, and the relations that it writes and reads. */
 export interface Version extends Shape {
   readonly definitionId: string;
@@ -57,6 +74,17 @@ export interface Version extends Shape {
   readonly relation: string;
   /** The relation of each dependency. */
   readonly inputs: Readonly<Record<string, string>>;
+  /** With these, its relation is a view over their tables, which do the work. The last one is open. */
+  readonly eras?: readonly Era[];
+  /** For what works behind such a view: the open era, or a closed one and the ancestors that it was made with. */
+  readonly role?: 'open' | 'retired';
+  /** A retired table is filled no further than this. */
+  readonly until?: number;
+  readonly forward?: Forward;
+  /** Stands for the boundaries of its ancestors' eras, which its rows depend on and its hashes leave out. */
+  readonly epoch?: string;
+  /** Its table begins as a copy of another, and has these columns, which hold the values of both without loss. */
+  readonly continues?: { readonly relation: string; readonly columns: readonly Column[] };
 }
 
 export interface Model {
@@ -65,13 +93,58 @@ export interface Model {
   readonly version: Version;
 }
 
-export function isView({ definition }: Model): boolean {
-  return definition.kind.name === 'VIEW';
+/** Names a model's work in a job. Only a retired table's is not the model's own name. */
+export function nodeId({ name, version }: Model): string {
+  return version.role === 'retired' ? `${name}@${version.relation.slice(-8)}` : name;
+}
+
+/** The view over a model's eras. */
+export function isRouter({ version }: Model): boolean {
+  return version.eras !== undefined;
+}
+
+export function isView(model: Model): boolean {
+  return model.definition.kind.name === 'VIEW' || isRouter(model);
 }
 
 /** Filled interval by interval, where the other kinds are replaced whole. */
 export function isPartitioned({ definition }: Model): boolean {
+  return isIncremental(definition.kind);
+}
+
+export function isTimeRange({ definition }: Model): boolean {
   return definition.kind.name === 'INCREMENTAL_BY_TIME_RANGE';
+}
+
+export function carriesState({ definition }: Model): boolean {
+  return isStateful(definition.kind);
+}
+
+/**
+ * How done intervals can be done again: each alone, only with all that follow, or not at all, since their rows would
+ * count twice or lose their dates.
+ */
+export type Replay = 'alone' | 'onward' | 'never';
+
+export function replayOf({ definition }: Model): Replay {
+  const { kind } = definition;
+  if (!isStateful(kind)) return readsItself(definition) ? 'onward' : 'alone';
+  const adds = kind.name === 'INCREMENTAL_UNMANAGED' || ('whenMatched' in kind && kind.whenMatched !== undefined);
+  return adds || isScd(kind) || readsItself(definition) ? 'never' : 'onward';
+}
+
+/** The schedule, with the end that retirement sets. */
+export function scheduleOf({ definition: { schedule }, version: { until } }: Model): Schedule {
+  return until === undefined ? schedule : { ...schedule, end: Math.min(until, schedule.end ?? until) };
+}
+
+/** Its source may be gone for good, which matters only if a closed era has to be computed again. */
+export function isExpendable(model: Model): boolean {
+  return isView(model) && model.version.role === 'retired';
+}
+
+export function storedColumns({ version }: Model): readonly Column[] {
+  return version.continues?.columns ?? version.columns;
 }
 
 export function usesExecutionTime({ definition: { query } }: Model): boolean {
@@ -80,7 +153,9 @@ export function usesExecutionTime({ definition: { query } }: Model): boolean {
 
 /** A view has work of its own only if it has checks to run or an execution time to move. */
 export function hasLedger(model: Model): boolean {
-  return !isView(model) || model.definition.checks.length > 0 || usesExecutionTime(model);
+  if (!isView(model)) return true;
+  const isChecked = model.definition.checks.length > 0 && model.version.role !== 'retired';
+  return !isRouter(model) && (isChecked || usesExecutionTime(model));
 }
 
 /** How the ledger knows a check. One that reads another model is new when that model's relation is. */

@@ -1,5 +1,5 @@
 // How the spans of one table line up with those of a reader in another time zone.
-import { isPartitioned, type Model } from '../model/model.ts';
+import { carriesState, isPartitioned, replayOf, type Model, type Replay } from '../model/model.ts';
 import { DAWN, FOREVER, intersect, merge, type Span } from '../time/span.ts';
 import type { Grid } from '../time/unit.ts';
 import { boundaryWall, fromWall } from '../time/zone.ts';
@@ -8,6 +8,8 @@ import { boundaryWall, fromWall } from '../time/zone.ts';
 export interface Axis extends Grid {
   /** Its time column holds dates or clock times, rather than instants. */
   readonly isLocal: boolean;
+  readonly replay?: Replay;
+  readonly carriesState?: boolean;
 }
 
 /** Null for a table that is replaced whole. */
@@ -15,7 +17,14 @@ export function axisOf(model: Model): Axis | null {
   if (!isPartitioned(model)) return null;
   const { kind, schedule } = model.definition;
   const column = model.version.columns.find(({ name }) => 'timeColumn' in kind && name === kind.timeColumn);
-  return { unit: schedule.unit, zone: schedule.zone, isLocal: !column?.type.endsWith(' with time zone') };
+  const isLocal = column !== undefined && !column.type.endsWith(' with time zone');
+  return {
+    unit: schedule.unit,
+    zone: schedule.zone,
+    isLocal,
+    replay: replayOf(model),
+    carriesState: carriesState(model),
+  };
 }
 
 /**

@@ -1,21 +1,21 @@
 import { TidemarkError } from '../errors.ts';
 import { PROD, type Deployment } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
-import { isPartitioned, isView, type Model } from '../model/model.ts';
+import { isExpendable, isPartitioned, isView, nodeId, type Model } from '../model/model.ts';
 import { toIso } from '../time/instant.ts';
-import { merge, subtract, type Span } from '../time/span.ts';
+import { intersect, merge, subtract, type Span } from '../time/span.ts';
 import { unlessUtc } from '../time/zone.ts';
 import { listSome } from '../words.ts';
 import { servedToday } from './demand.ts';
 import { forecast, intervalsIn, isGuarded, type Forecast } from './forecast.ts';
 import { findHazards } from './hazards.ts';
-import { coverage, type Ledgers, type Outlook } from './ledger.ts';
+import { coverage, ledgerOf, type Ledgers, type Outlook, type Situation } from './ledger.ts';
 import { refillsBefore } from './refills.ts';
-import type { Change, IsoSpan, PlanSummary, PlanTarget } from './plan.ts';
+import type { Change, Hazard, IsoSpan, PlanSummary, PlanTarget } from './plan.ts';
 import type { ViewChange } from './publication.ts';
 import { isAssumed, scopeTest, servedGraph, type Scope } from './scope.ts';
 import { imagineUpset, type Spread } from './staleness.ts';
-import { ledgerOf, staleModels, type Situation } from './work.ts';
+import { staleModels } from './work.ts';
 
 export interface PlanFacts {
   readonly deployment: PlanTarget['deployment'];
@@ -32,6 +32,7 @@ export interface PlanFacts {
   readonly scope: Scope;
   /** Fill every gap of prod, not only those around the changes. */
   readonly fillsAll: boolean;
+  readonly hazards: readonly Hazard[];
   readonly warnings: readonly string[];
 }
 
@@ -59,9 +60,9 @@ export function buildPlan(facts: PlanFacts): { summary: Omit<PlanSummary, 'lint'
   const work = forecastWithRefills(situation, writes, served);
   refuseLostRows(work, isLeftOut, situation, served);
 
-  const filled = work.filter(({ model, gaps }) => gaps.length > 0 && !isView(model));
+  const filled = work.filter(({ model, gaps, restart }) => (gaps.length > 0 || restart) && !isView(model));
   const audited = work.filter(
-    ({ model, gaps, unchecked }) => unchecked.length > 0 || (isView(model) && gaps.length > 0),
+    ({ model, gaps, unchecked, restart }) => (unchecked.length > 0 && !restart) || (isView(model) && gaps.length > 0),
   );
   const summary = {
     environment,
@@ -70,8 +71,10 @@ export function buildPlan(facts: PlanFacts): { summary: Omit<PlanSummary, 'lint'
     restates: restatement?.names ?? [],
     changes,
     spared: findSpared(graph, base?.graph, changes),
-    backfills: filled.map(({ model, gaps }) => ({
+    backfills: filled.map(({ model, gaps, restart }) => ({
       model: model.name,
+      retiredAs: model.version.role === 'retired' ? nodeId(model) : undefined,
+      isCopy: restart?.entries.length ? true : undefined,
       intervals: toIsoSpans(gaps),
       timeZone: unlessUtc(model.definition.schedule.zone),
       isWhole: !isPartitioned(model),
@@ -80,9 +83,9 @@ export function buildPlan(facts: PlanFacts): { summary: Omit<PlanSummary, 'lint'
       isComputed: !isAssumed(model, scope, situation),
     })),
     audits: audited.map(({ model }) => model.name),
-    repairs: repairs.map(({ name }) => name),
+    repairs: [...new Set(repairs.map(({ name }) => name))],
     views: views.map(({ name }) => name),
-    hazards: findHazards({ graph, deployed: base?.graph, changes, work, ledgers, isLeftOut }),
+    hazards: [...facts.hazards, ...findHazards({ graph, deployed: base?.graph, changes, work, ledgers, isLeftOut })],
     warnings: [
       ...facts.warnings,
       ...(restated ? restatementWarnings(restated, situation) : []),
@@ -115,24 +118,31 @@ function forecastWithRefills(
   return forecast({ ...situation, ledgers }, writes, served);
 }
 
-function restatementWarnings({ stale, stops }: Spread, { graph, ledgers, outlook }: Situation): string[] {
+function restatementWarnings({ stale, restated, stops }: Spread, { graph, ledgers, outlook }: Situation): string[] {
   const isKept = (model: Model) =>
     outlook.environment !== PROD && stale.has(model.version.relation) && ledgerOf(ledgers, model).guardian !== null;
-  const kept = graph.models.filter(isKept).map(({ name }) => name);
+  const inherits = (model: Model) =>
+    intersect(ledgerOf(ledgers, model).entries, restated.get(model.version.relation) ?? []).some(
+      ({ isInherited }) => isInherited,
+    );
+  const [kept = [], heirs = []] = [isKept, inherits].map((test) => [
+    ...new Set(graph.nodes.filter(test).map(({ name }) => name)),
+  ]);
   return [
     stops.size > 0 ? `The restatement stops at ${listSome([...stops])}, because of disable_restatement.` : [],
+    heirs.length > 0
+      ? `What earlier versions of ${listSome(heirs)} wrote is not restated. --reprocess-model builds such a model anew.`
+      : [],
     kept.length > 0 ? `prod serves the same table of ${listSome(kept)}, so only a restatement of prod changes it.` : [],
   ].flat();
 }
 
 function findRepairs({ deployment, current, relations, views }: PlanFacts): Model[] {
   const lostViews = new Set(views.filter(({ before, after }) => before === after).map(({ after }) => after));
-  return deployment.graph.models.filter((model) => {
+  return deployment.graph.nodes.filter((model) => {
     const { relation } = model.version;
-    return (
-      lostViews.has(model) ||
-      (current?.graph.find(model.name)?.version.relation === relation && !relations.has(relation))
-    );
+    const hasVanished = current?.graph.withRelation(relation) !== undefined && !relations.has(relation);
+    return lostViews.has(model) || (hasVanished && !isExpendable(model));
   });
 }
 
@@ -144,7 +154,9 @@ function findSpared(graph: Graph, deployed: Graph | undefined, changes: readonly
   return graph.models
     .filter(
       (model) =>
-        below.has(model) && !isView(model) && deployed?.find(model.name)?.version.relation === model.version.relation,
+        below.has(model) &&
+        model.definition.kind.name !== 'VIEW' &&
+        deployed?.find(model.name)?.version.relation === model.version.relation,
     )
     .map(({ name }) => name);
 }
@@ -157,8 +169,11 @@ function refuseLostRows(
   served: Graph | undefined,
 ): void {
   const { ledgers, outlook } = situation;
-  const lacking = work.filter(({ model, gaps, waiting }) => {
-    const covered = merge([...coverage(ledgerOf(ledgers, model), outlook), ...(isLeftOut(model) ? [] : gaps)]);
+  const lacking = work.filter(({ model, gaps, waiting, restart }) => {
+    const covered = merge([
+      ...coverage((!isLeftOut(model) && restart) || ledgerOf(ledgers, model), outlook),
+      ...(isLeftOut(model) ? [] : gaps),
+    ]);
     const isUnbuilt =
       outlook.environment === PROD && isLeftOut(model) && covered.length + gaps.length === 0 && waiting.length > 0;
     return (

@@ -29,7 +29,7 @@ export function findUncategorized(
 ): Change[] {
   return changes.filter((change) => {
     const origin = originOf(change, deployed, target);
-    if (!origin || givenCategory(target.get(change.model).version)) return false;
+    if (!origin || change.category === 'forward_only' || givenCategory(target.get(change.model).version)) return false;
     return modes[origin] === 'off' || (modes[origin] === 'semi' && !change.isProven);
   });
 }

@@ -3,8 +3,10 @@ import { givenCategory } from '../model/categorization.ts';
 import { areSameColumns, isSameColumn, type Column, type Definition } from '../model/definition.ts';
 import { dataTraits } from '../model/fingerprint.ts';
 import type { Graph } from '../model/graph.ts';
-import { isPartitioned, type Model, type Version } from '../model/model.ts';
+import { incrementsOf } from '../model/kind.ts';
+import { isPartitioned, isRouter, type Model, type Version } from '../model/model.ts';
 import { displayName } from '../sql/names.ts';
+import { toIso } from '../time/instant.ts';
 import { listSome } from '../words.ts';
 import type { Change, ColumnChange } from './plan.ts';
 
@@ -34,7 +36,11 @@ function changeOf(after: Model, deployed: Graph | undefined, target: Graph): Cha
   const metadata = differences(metadataTraits(before), metadataTraits(after));
   const [old, next] = [before.version.fingerprint, after.version.fingerprint];
   if (old.data === next.data && isPartitioned(after) && before.version.relation !== after.version.relation) {
-    const reasons = [...metadata, 'it covers other dates than before, in a table of its own'];
+    const hasMoved = isRouter(after) || before.version.epoch !== after.version.epoch;
+    const reasons = [
+      ...metadata,
+      hasMoved ? 'its history has moved on' : 'it covers other dates than before, in a table of its own',
+    ];
     return { model, change: 'direct', category: 'non_breaking', reasons, ...NO_DETAIL, diff };
   }
   if (old.data === next.data) {
@@ -45,7 +51,8 @@ function changeOf(after: Model, deployed: Graph | undefined, target: Graph): Cha
     return { model, change: 'metadata', category: 'metadata', reasons, ...NO_DETAIL, diff };
   }
 
-  const isDirect = old.own !== next.own;
+  const isReprocessed = isRouter(before) && !isRouter(after);
+  const isDirect = old.own !== next.own || isReprocessed;
   const own = isDirect
     ? differences(dataTraits(before.definition, before.version), dataTraits(after.definition, after.version))
     : [];
@@ -61,16 +68,22 @@ function changeOf(after: Model, deployed: Graph | undefined, target: Graph): Cha
     own.some((reason) => DELIBERATE.test(reason)) ||
     (isExact && !own.some((reason) => UNREAD.test(reason)));
   const given = givenCategory(after.version);
+  const { forward, eras } = after.version;
   const effects = [
     ...(hasSameRows || given ? [] : [isProven ? 'its rows may differ' : 'nothing proves that its rows stay the same']),
     ...columns.map((change) => describeColumnChange(change, after, target)),
     ...(hasSameRows && columns.length === 0 && !given ? ['columns reordered'] : []),
+    ...(isReprocessed ? ['one version serves all of its time again'] : []),
     ...(given ? [`categorized as ${given.replace('_', '-')} by hand`] : []),
   ];
   return {
     model,
     change: isDirect ? 'direct' : 'indirect',
-    category: given ?? (isBreaking ? 'breaking' : 'non_breaking'),
+    category:
+      forward && (isRouter(after) || !isPartitioned(after))
+        ? 'forward_only'
+        : (given ?? (isBreaking ? 'breaking' : 'non_breaking')),
+    effectiveFrom: forward && eras?.[1] && toIso(eras.at(-1)?.from ?? 0),
     reasons: [
       ...own,
       ...parentCauses(before, after, deployed, target),
@@ -84,7 +97,7 @@ function changeOf(after: Model, deployed: Graph | undefined, target: Graph): Cha
   };
 }
 
-const DELIBERATE = /^(kind|stamp|time column|interval unit|time zone) /;
+const DELIBERATE = /^(kind|stamp|key|merge settings|time column|interval unit|time zone) /;
 const UNREAD = /^(pre-statements|post-statements|session properties) /;
 
 function parentCauses(before: Model, after: Model, deployed: Graph, target: Graph): string[] {
@@ -143,6 +156,7 @@ function outsideCauses(before: Version, after: Version): string[] {
 
 function metadataTraits({ definition, version }: Model): Record<string, unknown> {
   const { schedule, kind, metadata } = definition;
+  const increments = incrementsOf(kind);
   return {
     owner: metadata.owner,
     description: metadata.description,
@@ -156,9 +170,14 @@ function metadataTraits({ definition, version }: Model): Record<string, unknown>
     cron: [schedule.cron, schedule.cronZone],
     start: version.start,
     end: schedule.end,
-    'batch size': 'batchSize' in kind ? kind.batchSize : undefined,
-    lookback: 'lookback' in kind ? kind.lookback : undefined,
-    disable_restatement: 'disablesRestatement' in kind ? kind.disablesRestatement : undefined,
+    allow_partials: schedule.allowsPartials,
+    'batch size': increments.batchSize,
+    lookback: increments.lookback,
+    disable_restatement: increments.disablesRestatement,
+    forward_only: increments.isForwardOnly,
+    on_destructive_change: increments.onDestructiveChange,
+    on_additive_change: increments.onAdditiveChange,
+    'auto-restatement': increments.autoRestatement,
     file: definition.file,
   };
 }
@@ -207,7 +226,9 @@ function columnWords(change: ColumnChange): string {
 }
 
 function describeColumnChange(change: ColumnChange, model: Model, target: Graph): string {
-  const readers = target.children(model).filter(({ version }) => version.reads[model.name]?.includes(change.column));
+  const readers = target
+    .children(model)
+    .filter(({ version }) => version.role !== 'retired' && version.reads[model.name]?.includes(change.column));
   return columnWords(change) + (readers.length > 0 ? `; read by ${listSome(readers.map(({ name }) => name))}` : '');
 }
 

@@ -1,44 +1,55 @@
 import type { Graph } from '../model/graph.ts';
-import { hasLedger, isPartitioned, type Model } from '../model/model.ts';
-import { dueEnd, finalEnd } from '../time/schedule.ts';
-import { intersect, merge, type Span } from '../time/span.ts';
+import { hasLedger, isPartitioned, replayOf, scheduleOf, type Model } from '../model/model.ts';
+import { dueEnd, fillEnd, finalEnd } from '../time/schedule.ts';
+import { DAWN, intersect, merge, type Span } from '../time/span.ts';
 import { floor, wholeIntervals } from '../time/unit.ts';
 import { windowIn } from '../time/window.ts';
 import { axisOf, firstRead } from './axis.ts';
-import type { Outlook } from './ledger.ts';
-import { keepsPace, ledgerOf, type Situation } from './work.ts';
+import { ledgerOf, type Outlook, type Situation } from './ledger.ts';
+import { keepsPace } from './readiness.ts';
 
-/** What readers of prod have today, and so must still have once a model moves to a new table. */
-export function servedToday(model: Model, served: Graph | undefined, { ledgers, outlook }: Situation): Span[] {
-  const before = served?.find(model.name);
-  if (!before || before.version.relation === model.version.relation) return [];
+/** What readers of prod have today from other tables, and so must still have once this one serves that time. */
+export function servedToday(model: Model, served: Graph | undefined, { graph, ledgers, outlook }: Situation): Span[] {
+  const [before, after] = [served?.find(model.name), graph.find(model.name)];
+  if (!served || !before || !after || before.version.relation === after.version.relation) return [];
   if (isPartitioned(before) !== isPartitioned(model) || before.definition.kind.name === 'SEED') return [];
-  const entries = ledgerOf(ledgers, before).entries.filter(({ assumedIn }) => assumedIn === undefined);
-  const covered = merge(entries.filter(({ earlyIn }) => earlyIn === undefined || outlook.isAhead));
-  const { schedule } = model.definition;
-  return wholeIntervals(intersect(covered, [{ start: model.version.start, end: finalEnd(schedule) }]), schedule);
+  const covered = served.eras(before).flatMap(({ table, ...era }) => {
+    if (table.version.relation === model.version.relation) return [];
+    const entries = ledgerOf(ledgers, table).entries.filter(({ assumedIn }) => assumedIn === undefined);
+    return intersect(
+      entries.filter(({ earlyIn }) => earlyIn === undefined || outlook.isAhead),
+      merge([era]),
+    );
+  });
+  const schedule = scheduleOf(model);
+  const own = merge(graph.eras(after).filter(({ table }) => table === model));
+  return wholeIntervals(
+    intersect(intersect(merge(covered), own), [{ start: DAWN, end: finalEnd(schedule) }]),
+    schedule,
+  );
 }
 
 /** Rows that readers have are made right again however recent they are, unless the job has a window. */
 function staleSpans(model: Model, { ledgers, outlook }: Situation): Span[] {
   if (outlook.start !== undefined || outlook.end !== undefined) return [];
   const stale = ledgerOf(ledgers, model).entries.filter(({ isStale, earlyIn }) => isStale && earlyIn === undefined);
-  return intersect(stale, [{ start: model.version.start, end: finalEnd(model.definition.schedule) }]);
+  return intersect(stale, [{ start: model.version.start, end: finalEnd(scheduleOf(model)) }]);
 }
 
-function dueSpan({ definition: { schedule }, version }: Model, outlook: Outlook): Span {
-  const { executionTime, ignoreCron } = outlook;
+function dueSpan(model: Model, outlook: Outlook): Span {
+  const [schedule, first] = [scheduleOf(model), model.version.start];
   const { start, end } = windowIn(outlook, schedule.zone);
   return {
-    start: Math.max(version.start, floor(start ?? version.start, schedule)),
-    end: Math.min(dueEnd(schedule, executionTime, ignoreCron), floor(end ?? executionTime, schedule)),
+    // Where each batch builds on the last, a window cannot begin in the middle.
+    start: replayOf(model) === 'alone' ? Math.max(first, floor(start ?? first, schedule)) : first,
+    end: fillEnd(schedule, outlook.executionTime, outlook.ignoreCron, end),
   };
 }
 
 /** The span that a job wants filled of each model: what is due, what prod serves today, and what those need. */
 export function demands(situation: Situation, served?: Graph): Map<Model, Span> {
   const { graph, outlook } = situation;
-  const models = graph.models.filter(hasLedger);
+  const models = graph.nodes.filter(hasLedger);
   const wanted = new Map(models.map((model) => [model, dueSpan(model, outlook)]));
   const pressed = new Map<Model, number>();
 
@@ -50,7 +61,7 @@ export function demands(situation: Situation, served?: Graph): Map<Model, Span> 
     wanted.set(model, { start, end: Math.max(due.end, insistedEnd) });
 
     for (const feeder of graph.feeders(model)) {
-      const { schedule } = feeder.definition;
+      const schedule = scheduleOf(feeder);
       const isPaired = isPartitioned(model) && isPartitioned(feeder);
       const feederDue = wanted.get(feeder);
       const from = isPaired ? firstRead(start, axisOf(feeder), model.definition.schedule.zone) : Infinity;

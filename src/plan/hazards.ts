@@ -1,15 +1,14 @@
 import { givenCategory, isVouchedFor } from '../model/categorization.ts';
 import type { Graph } from '../model/graph.ts';
-import { isPartitioned, isView, type Model } from '../model/model.ts';
+import { isPartitioned, isRouter, isView, type Model } from '../model/model.ts';
 import { describeSpan } from '../time/instant.ts';
 import { finalEnd } from '../time/schedule.ts';
 import { merge, subtract, type Span } from '../time/span.ts';
 import { floor } from '../time/unit.ts';
 import { listSome } from '../words.ts';
 import type { Forecast } from './forecast.ts';
-import type { Ledgers } from './ledger.ts';
+import { ledgerOf, type Ledgers } from './ledger.ts';
 import type { Change, Hazard } from './plan.ts';
-import { ledgerOf } from './work.ts';
 
 export interface HazardFacts {
   readonly graph: Graph;
@@ -40,7 +39,8 @@ export function findHazards({ graph, deployed, changes, work, ledgers, isLeftOut
     if (listed('removed'))
       add('drops-column', `${name} loses ${listed('removed')}, which readers outside the project may use.`);
     if (listed('retyped')) add('retypes-column', `${name} changes the type of ${listed('retyped')}.`);
-    const isRebuilt = (deployed?.find(name)?.version.relation ?? version.relation) !== version.relation;
+    const isRebuilt =
+      !isRouter(model) && (deployed?.find(name)?.version.relation ?? version.relation) !== version.relation;
     const readsSources =
       definition.sources.length > 0 || graph.dependencies(model).some((parent) => readsSource.has(parent));
     if (isRebuilt && isPartitioned(model) && readsSources && filled.has(model)) {
@@ -96,7 +96,7 @@ function historyDropped(model: Model, before: Model | undefined, ledgers: Ledger
 /** The views that show a source's rows the moment they change. */
 function viewsOverSources(graph: Graph): Set<Model> {
   const views = new Set<Model>();
-  for (const model of graph.models.filter(isView)) {
+  for (const model of graph.models.filter((item) => isView(item) && !isRouter(item))) {
     if (model.definition.sources.length > 0 || graph.dependencies(model).some((parent) => views.has(parent)))
       views.add(model);
   }

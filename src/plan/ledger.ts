@@ -1,4 +1,6 @@
 import { PROD } from '../model/environment.ts';
+import type { Graph } from '../model/graph.ts';
+import type { Model } from '../model/model.ts';
 import { merge, subtract, type Span } from '../time/span.ts';
 import { windowIn, type Window } from '../time/window.ts';
 import { UTC } from '../time/zone.ts';
@@ -7,12 +9,18 @@ import { UTC } from '../time/zone.ts';
 export interface Entry extends Span {
   /** The ids of the checks that these rows went through. */
   readonly checks: readonly string[];
-  /** The table of each feeder that the rows came from, or have been found to agree with. */
-  readonly inputs?: Readonly<Record<string, string>>;
+  /** The tables of each feeder that the rows came from, or have been found to agree with. */
+  readonly inputs?: Readonly<Record<string, readonly string[]>>;
   /** For a model that is not filled by interval: the revision of each table beneath it, by relation. */
   readonly seen?: Readonly<Record<string, number>>;
   /** The rows are still served, but a parent has changed under them. */
   readonly isStale?: true;
+  /** Of a table that carries state: so stale that it is emptied before it is filled again. */
+  readonly isVoid?: true;
+  /** Copied from the table of an earlier version, whose logic a restatement must not replace. */
+  readonly isInherited?: true;
+  /** The beginning of an interval that has not ended. It never counts as done. */
+  readonly isPartial?: true;
   /** This environment marked it done without computing it, or computed it from intervals so marked. */
   readonly assumedIn?: string;
   /** Computed while a parent lacked its history before this time: the job's start, read in UTC. */
@@ -30,12 +38,28 @@ export interface Ledger {
   readonly revision: number;
   /** The id of the writer whose batch failed, if the last one did. */
   readonly failedAs: string | null;
+  /** While prod serves it as a closed era, where that ends. */
+  readonly closedAt?: number | null;
+  /** For a table that continues another, that one's revision when it was copied. */
+  readonly copiedRevision?: number | null;
+  /** Prod serves it or once did, so it may hold the only copy of some history. */
+  readonly wasServed?: boolean;
 }
 
 /** By relation. */
 export type Ledgers = ReadonlyMap<string, Ledger>;
 
 export const EMPTY_LEDGER: Ledger = { entries: [], guardian: null, revision: 0, failedAs: null };
+
+export function ledgerOf(ledgers: Ledgers, { version }: Model): Ledger {
+  return ledgers.get(version.relation) ?? EMPTY_LEDGER;
+}
+
+export interface Situation {
+  readonly graph: Graph;
+  readonly ledgers: Ledgers;
+  readonly outlook: Outlook;
+}
 
 /** How a plan or run sees time. It is fixed when the job is made, so that every retry agrees. */
 export interface Outlook extends Window {
@@ -55,7 +79,7 @@ export function isTrusted(entry: Entry, outlook: Outlook): boolean {
 }
 
 export function coverage({ entries }: Pick<Ledger, 'entries'>, outlook: Outlook): Span[] {
-  return merge(entries.filter((entry) => isTrusted(entry, outlook)));
+  return merge(entries.filter((entry) => isTrusted(entry, outlook) && !entry.isPartial));
 }
 
 /** Puts new entries in place of what they overlap. Like neighbours join, so a ledger stays a few entries long. */
@@ -71,6 +95,8 @@ export function record(entries: readonly Entry[], added: readonly Entry[]): Entr
   return joined;
 }
 
-function traitsOf({ checks, inputs = {}, isStale, assumedIn, partialFrom, earlyIn }: Entry): string {
-  return JSON.stringify([checks, Object.entries(inputs).sort(), isStale, assumedIn, partialFrom, earlyIn]);
+function traitsOf({ checks, inputs = {}, ...entry }: Entry): string {
+  const { isStale, isVoid, isInherited, isPartial, assumedIn, partialFrom, earlyIn } = entry;
+  const marks = [isStale, isVoid, isInherited, isPartial, assumedIn, partialFrom, earlyIn];
+  return JSON.stringify([checks, Object.entries(inputs).sort(), marks]);
 }

@@ -8,10 +8,17 @@ export type ColumnChange =
   | { readonly column: string; readonly change: 'added' | 'removed' | 'changed'; readonly type: string }
   | { readonly column: string; readonly change: 'retyped'; readonly type: string; readonly previousType: string };
 
+/** What a forward-only change does to the columns. */
+export type SchemaClass = 'destructive' | 'additive' | 'logic_only';
+
 export interface Change {
   readonly model: string;
   readonly change: 'added' | 'removed' | 'direct' | 'indirect' | 'metadata';
-  readonly category: 'breaking' | 'non_breaking' | 'metadata' | null;
+  readonly category: 'breaking' | 'non_breaking' | 'forward_only' | 'metadata' | null;
+  /** For a forward-only change of a model that keeps history. */
+  readonly schemaClass?: SchemaClass;
+  /** For a new era, where it begins. Unless it was given, a promotion to prod moves it to the end of prod's coverage. */
+  readonly effectiveFrom?: string;
   readonly reasons: readonly string[];
   /** Empty for a model that is added or removed. A column counts as `changed` only where the rows stay the same. */
   readonly columns: readonly ColumnChange[];
@@ -39,6 +46,10 @@ export interface Hazard {
     | 'retypes-column'
     | 'recomputes-history'
     | 'drops-history'
+    | 'reprocesses-history'
+    | 'destructive-change'
+    | 'additive-change'
+    | 'keeps-state'
     | 'manual-category'
     | 'ungated-view'
     | 'unchecked-query'
@@ -55,6 +66,10 @@ export interface Backfill {
   /** The table is replaced whole, whatever the intervals. */
   readonly isWhole: boolean;
   readonly intervalCount: number;
+  /** For a closed era, or an old version that one reads, the name under which its work shows. */
+  readonly retiredAs?: string;
+  /** The table begins as a copy of the one that is served. */
+  readonly isCopy?: boolean;
   /** Prod serves this table, so it is filled only once the plan is approved. */
   readonly afterApproval: boolean;
   /** False under an empty backfill, which only marks the intervals as done. */

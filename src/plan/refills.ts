@@ -1,10 +1,10 @@
-import { isPartitioned, isView } from '../model/model.ts';
-import { ALWAYS, intersect, merge, subtract, type Span } from '../time/span.ts';
-import { advance } from '../time/unit.ts';
+import { incrementsOf } from '../model/kind.ts';
+import { carriesState, isPartitioned, isView } from '../model/model.ts';
+import { ALWAYS, DAWN, FOREVER, intersect, merge, subtract, type Span } from '../time/span.ts';
+import { advance, floor } from '../time/unit.ts';
 import type { Forecast } from './forecast.ts';
-import { coverage } from './ledger.ts';
+import { coverage, ledgerOf, type Situation } from './ledger.ts';
 import { widen } from './staleness.ts';
-import { ledgerOf, type Situation } from './work.ts';
 
 type Refill = readonly [relation: string, spans: Span[]];
 
@@ -21,16 +21,24 @@ export function refillsBefore(work: readonly Forecast[], situation: Situation): 
 }
 
 /** Only before an interval that is filled for the first time, so that a retry looks no further back. */
-function lookback({ model, gaps }: Forecast, { ledgers, outlook }: Situation): Refill[] {
+function lookback({ model, gaps }: Forecast, { graph, ledgers, outlook }: Situation): Refill[] {
   const { kind, schedule } = model.definition;
-  const count = kind.name === 'INCREMENTAL_BY_TIME_RANGE' ? kind.lookback : undefined;
+  const count = incrementsOf(kind).lookback;
   if (!count) return [];
-  const ledger = ledgerOf(ledgers, model);
-  const before = subtract(gaps, merge(ledger.entries)).map(({ start }) => ({
+  const before = subtract(gaps, merge(ledgerOf(ledgers, model).entries)).map(({ start }) => ({
     start: advance(start, schedule, -count),
-    end: start,
+    end: floor(start, schedule),
   }));
-  return [[model.version.relation, intersect(merge(before), coverage(ledger, outlook))]];
+  // It reaches over a boundary, where the closed era's own logic does the work.
+  const eras =
+    model.version.role === 'open' ? graph.eras(graph.get(model.name)) : [{ table: model, start: DAWN, end: FOREVER }];
+  return eras.map(({ table, ...era }) => [
+    table.version.relation,
+    intersect(
+      intersect(widen(merge(before), table.definition.schedule), merge([era])),
+      coverage(ledgerOf(ledgers, table), outlook),
+    ),
+  ]);
 }
 
 /**
@@ -41,15 +49,18 @@ function secondTry({ model, gaps, unchecked }: Forecast, { graph, ledgers, outlo
   const { failedAs } = ledgerOf(ledgers, model);
   if (failedAs === null || gaps.length + unchecked.length === 0 || failedAs !== graph.writerId(model)) return [];
   const spans = isPartitioned(model) ? merge([...gaps, ...unchecked]) : ALWAYS;
-  return [...graph.withAncestors([model])]
-    .filter(
-      (table) => !isView(table) && table.definition.kind.name !== 'SEED' && ledgerOf(ledgers, table).guardian === null,
-    )
-    .map((table) => [
-      table.version.relation,
-      intersect(
-        isPartitioned(table) ? widen(spans, table.definition.schedule) : ALWAYS,
-        coverage(ledgerOf(ledgers, table), outlook),
-      ),
-    ]);
+  return [...graph.withAncestors([model])].flatMap((table): Refill[] => {
+    const ledger = ledgerOf(ledgers, table);
+    const done = coverage(ledger, outlook);
+    if (isView(table) || table.definition.kind.name === 'SEED' || ledger.guardian !== null) return [];
+    if (!carriesState(table))
+      return [
+        [
+          table.version.relation,
+          intersect(isPartitioned(table) ? widen(spans, table.definition.schedule) : ALWAYS, done),
+        ],
+      ];
+    const isOnlyCopy = ledger.wasServed === true || table.version.continues !== undefined;
+    return isOnlyCopy || table === model || done.length === 0 ? [] : [[table.version.relation, [...ALWAYS]]];
+  });
 }

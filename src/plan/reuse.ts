@@ -1,12 +1,14 @@
+import { required } from '../errors.ts';
 import { isVouchedFor } from '../model/categorization.ts';
 import type { Graph } from '../model/graph.ts';
-import { isPartitioned, isView, type Model } from '../model/model.ts';
+import { isPartitioned, isRouter, isTimeRange, isView, replayOf, type Model } from '../model/model.ts';
 import { ALWAYS, FOREVER, intersect, merge, subtract, type Span } from '../time/span.ts';
 import { axisOf } from './axis.ts';
-import { coverage, EMPTY_LEDGER, isTrusted } from './ledger.ts';
+import { coverage, EMPTY_LEDGER, isTrusted, ledgerOf, type Situation } from './ledger.ts';
+import { readsOnlyTheBatch } from './readiness.ts';
 import type { Scope } from './scope.ts';
 import { spansAffected } from './staleness.ts';
-import { ledgerOf, readsOnlyTheBatch, type Situation } from './work.ts';
+import { inputsOf } from './work.ts';
 
 /**
  * Equal code is not equal data: sources move, and `random()` does not repeat. So wherever a reader keeps rows that
@@ -36,13 +38,13 @@ export function findPairings({ graph, ledgers, outlook }: Situation, { histories
     key: JSON.stringify([oldRelation, parent.version.relation, columns]),
     ...{ parent, oldRelation, columns, reader },
   });
-  const ofReaders = graph.models.flatMap((reader) => {
+  const ofReaders = graph.nodes.flatMap((reader) => {
     const entries = isView(reader)
       ? []
       : ledgerOf(ledgers, reader).entries.filter((entry) => isTrusted(entry, outlook));
-    return (entries.length > 0 ? graph.feeders(reader) : []).flatMap((parent) => {
-      const others = new Set(entries.flatMap(({ inputs }) => inputs?.[parent.name] ?? []));
-      others.delete(parent.version.relation);
+    return Object.entries(entries.length > 0 ? inputsOf(reader, graph) : {}).flatMap(([name, tables]) => {
+      const parent = required(graph.withRelation(tables.at(-1) ?? ''), `table of ${name}`);
+      const others = new Set(entries.flatMap(({ inputs }) => supersededInputs(inputs?.[name] ?? [], tables)));
       const columns = others.size > 0 && !isVouchedFor(parent.version) ? columnsRead(reader, parent, graph) : undefined;
       return columns ? Array.from(others, (oldRelation) => pairing(parent, oldRelation, columns, reader)) : [];
     });
@@ -53,13 +55,22 @@ export function findPairings({ graph, ledgers, outlook }: Situation, { histories
   ];
 }
 
+/** Of the tables that some rows came from, those whose time the parent's latest table may have taken over. */
+export function supersededInputs(recorded: readonly string[], tables: readonly string[]): string[] {
+  const lastKnown = tables.findLast((table) => recorded.includes(table));
+  const gone = recorded.filter((table) => !tables.includes(table));
+  return lastKnown === undefined || lastKnown === tables.at(-1) ? gone : [...gone, lastKnown];
+}
+
 /** The columns of a table that can affect a reader, directly or through views. None if only its checks read it. */
 function columnsRead(reader: Model, table: Model, graph: Graph): string[] | undefined {
   const read = new Map(Object.entries(reader.version.reads).map(([name, columns]) => [name, new Set(columns)]));
-  const views = new Set(graph.dependencies(reader).filter(isView));
-  for (const view of views) for (const parent of graph.dependencies(view).filter(isView)) views.add(parent);
+  const viewsReadBy = (model: Model) =>
+    graph.dependencies(model).filter((parent) => isView(parent) && !isRouter(parent));
+  const views = new Set(viewsReadBy(reader));
+  for (const view of views) for (const parent of viewsReadBy(view)) views.add(parent);
 
-  for (const { name, definition, version } of graph.models.filter((model) => views.has(model)).reverse()) {
+  for (const { name, definition, version } of graph.nodes.filter((model) => views.has(model)).reverse()) {
     const wanted = read.get(name);
     if (!wanted) continue;
     for (const parent of definition.parents) if (!read.has(parent)) read.set(parent, new Set());
@@ -96,14 +107,18 @@ export interface Verdict {
 /** What a refresh of the parent would have the reader compute again. */
 export function verdictOn(pairing: Pairing, reader: Model, comparisons: Comparisons, situation: Situation): Verdict {
   const { parent, oldRelation, key } = pairing;
-  if (!isPartitioned(parent) && isPartitioned(reader)) return { differing: [], unproven: [] };
+  const isUnaffected =
+    (!isTimeRange(parent) && isPartitioned(reader)) ||
+    replayOf(reader) === 'never' ||
+    situation.ledgers.get(oldRelation)?.revision === 0;
+  if (isUnaffected) return { differing: [], unproven: [] };
   const { compared = [], differing = [] } = comparisons[key] ?? {};
   const old = oldCoverage(pairing, situation);
   const unproven =
     old.length > 0 ? subtract(intersect(old, [{ start: parent.version.start, end: FOREVER }]), compared) : ALWAYS;
 
   const resting = merge(
-    ledgerOf(situation.ledgers, reader).entries.filter(({ inputs }) => inputs?.[parent.name] === oldRelation),
+    ledgerOf(situation.ledgers, reader).entries.filter(({ inputs }) => inputs?.[parent.name]?.includes(oldRelation)),
   );
   const affected = (spans: readonly Span[]) =>
     intersect(

@@ -2,7 +2,7 @@ import { PROD, type Deployment } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
 import { isPartitioned, isView, type Model } from '../model/model.ts';
 import type { Restatement } from './staleness.ts';
-import { ledgerOf, type Situation } from './work.ts';
+import { ledgerOf, type Situation } from './ledger.ts';
 
 /** How far a plan goes, beyond its window of time. A run has none of these. */
 export interface Scope {

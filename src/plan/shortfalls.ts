@@ -4,9 +4,8 @@ import { hasLedger, isPartitioned, isView, type Model } from '../model/model.ts'
 import { describeSpan } from '../time/instant.ts';
 import { subtract } from '../time/span.ts';
 import { servedToday } from './demand.ts';
-import { coverage } from './ledger.ts';
+import { coverage, ledgerOf, type Situation } from './ledger.ts';
 import type { Scope } from './scope.ts';
-import { ledgerOf, type Situation } from './work.ts';
 
 /** The model and, for a view, the tables and views whose rows it shows. */
 export function shownBy(model: Model, graph: Graph): Model[] {

@@ -1,12 +1,13 @@
 import type { Graph } from '../model/graph.ts';
-import { isPartitioned, isView, type Model } from '../model/model.ts';
+import { incrementsOf } from '../model/kind.ts';
+import { isPartitioned, isRouter, isView, type Model } from '../model/model.ts';
 import { ALWAYS, DAWN, FOREVER, intersect, merge, subtract, type Span } from '../time/span.ts';
 import { advance, ceil, type Grid } from '../time/unit.ts';
 import { windowIn, type Window } from '../time/window.ts';
 import { UTC } from '../time/zone.ts';
 import { axisOf, touchedBy, type Axis } from './axis.ts';
 import { record, type Entry, type Ledgers } from './ledger.ts';
-import { readsOnlyTheBatch } from './work.ts';
+import { readsOnlyTheBatch } from './readiness.ts';
 
 /** What staleness needs to know of a table, in any version of its model. */
 export interface TableOutline {
@@ -24,11 +25,11 @@ export interface TableOutline {
 export function outlineOf(model: Model, graph: Graph): TableOutline {
   const readers = new Set(isView(model) ? [] : [model]);
   const feeders: [string, boolean][] = [];
-  for (const { definition } of readers) {
-    for (const { name } of definition.sources) feeders.push([name, true]);
-    for (const parent of definition.parents.map((name) => graph.get(name))) {
+  for (const reader of readers) {
+    for (const { name } of reader.definition.sources) feeders.push([name, true]);
+    for (const parent of graph.parents(reader)) {
       feeders.push([parent.name, !isPartitioned(parent) || readsOnlyTheBatch(model, parent, graph)]);
-      if (isView(parent)) readers.add(parent);
+      if (isView(parent) && !isRouter(parent)) readers.add(parent);
     }
   }
   return {
@@ -79,6 +80,8 @@ export interface Restatement extends Window {
 export interface Spread {
   /** By relation. */
   readonly stale: Map<string, Span[]>;
+  /** The part of that which is there only because of the restatement. */
+  readonly restated: Map<string, Span[]>;
   /** The models at which a restatement stopped. */
   readonly stops: Set<string>;
 }
@@ -88,6 +91,14 @@ interface Visit {
   readonly spans: readonly Span[];
   /** Of the table that the spans came from, when they pass through one that has none. */
   readonly origin?: Axis | null;
+}
+
+/** What a table must do again for these spans. One that cannot redo an interval is restated whole. */
+function redone(spans: readonly Span[], axis: Axis | null, isRestatement: boolean): readonly Span[] {
+  const [first] = spans;
+  const replay = axis?.replay ?? 'alone';
+  if (!first || replay === 'alone') return spans;
+  return replay === 'never' && isRestatement ? ALWAYS : [{ start: first.start, end: FOREVER }];
 }
 
 /** Versions of different ages may read each other in a circle, in which lookbacks would add up for ever. */
@@ -107,10 +118,7 @@ export function spreadStaleness(
     for (const feeder of Object.keys(table.feeders))
       if (!readers.get(feeder)?.push(table)) readers.set(feeder, [table]);
   }
-  const settingsOf = ({ model }: TableOutline) => {
-    const kind = graph?.find(model)?.definition.kind;
-    return kind?.name === 'INCREMENTAL_BY_TIME_RANGE' ? kind : undefined;
-  };
+  const settingsOf = ({ model }: TableOutline) => incrementsOf(graph?.find(model)?.definition.kind);
   const [stale, stops] = [new Map<string, Span[]>(), new Set<string>()];
 
   function follow(queue: Visit[], isRestatement: boolean): void {
@@ -118,9 +126,12 @@ export function spreadStaleness(
     for (const { table, spans, origin = null } of queue) {
       const { relation, model, axis } = table;
       const known = reached.get(relation) ?? [];
-      const added = subtract((visits.get(relation) ?? 0) < MAX_VISITS ? spans : ALWAYS, known);
+      const added = subtract(
+        (visits.get(relation) ?? 0) < MAX_VISITS ? redone(spans, axis, isRestatement) : ALWAYS,
+        known,
+      );
       if (added.length === 0) continue;
-      if (isRestatement && settingsOf(table)?.disablesRestatement) {
+      if (isRestatement && settingsOf(table).disablesRestatement) {
         stops.add(model);
         continue;
       }
@@ -129,7 +140,7 @@ export function spreadStaleness(
       stale.set(relation, axis === null ? [...ALWAYS] : merge([...(stale.get(relation) ?? []), ...added]));
       for (const reader of readers.get(model) ?? []) {
         if (reader.axis === null) queue.push({ table: reader, spans: added, origin: axis ?? origin });
-        else if (axis !== null || isRestatement) {
+        else if (isRestatement || (axis !== null && reader.axis.replay !== 'never')) {
           queue.push({
             table: reader,
             spans: spansAffected(
@@ -137,7 +148,7 @@ export function spreadStaleness(
               axis ?? origin,
               reader.axis,
               reader.feeders[model] === true,
-              settingsOf(reader)?.lookback,
+              settingsOf(reader).lookback,
             ),
           });
         }
@@ -151,6 +162,7 @@ export function spreadStaleness(
     ),
     false,
   );
+  const refilled = new Map(stale);
   if (restatement) {
     const [names, tableNames] = [new Set(restatement.names), new Set(tables.map(({ model }) => model))];
     // A view or a source has no rows of ours, so restating it begins at the tables that read it.
@@ -171,14 +183,31 @@ export function spreadStaleness(
     };
     follow(tables.filter((table) => namedIn(table).length > 0).map(firstVisit), true);
   }
-  return { stale, stops };
+  const restated = new Map(
+    Array.from(stale, ([relation, spans]) => [relation, subtract(spans, refilled.get(relation) ?? [])]),
+  );
+  return { stale, restated, stops };
 }
 
 /** The rows stay for readers until a batch replaces them; only the ledger stops counting them. */
-export function markStale(entries: readonly Entry[], spans: readonly Span[]): Entry[] {
+export function markStale(
+  entries: readonly Entry[],
+  { relation, axis }: TableOutline,
+  spread: Spread,
+): readonly Entry[] {
+  const spans = spread.stale.get(relation) ?? [];
+  const inherited = merge(entries.filter(({ isInherited }) => isInherited));
+  const restated = spread.restated.get(relation) ?? [];
+  // What an earlier version captured cannot be computed again, and where nothing can be redone alone, nor can the rest.
+  const spared = inherited.length > 0 && axis?.replay === 'never' ? restated : intersect(restated, inherited);
+  const isVoid = axis?.carriesState === true && spans[0]?.start === DAWN && inherited.length === 0;
   return record(
     entries,
-    intersect(entries, spans).map((entry) => ({ ...entry, isStale: true })),
+    intersect(entries, subtract(spans, spared)).map((entry) => ({
+      ...entry,
+      isStale: true,
+      ...(isVoid && { isVoid }),
+    })),
   );
 }
 
@@ -189,14 +218,13 @@ export function imagineUpset(
   upset: Upset,
   isProd: boolean,
 ): Spread & { ledgers: Ledgers } {
-  const spread = spreadStaleness(
-    graph.models.filter((model) => !isView(model)).map((model) => outlineOf(model, graph)),
-    upset,
-    graph,
-  );
-  const marked = Array.from(ledgers, ([relation, ledger]) => {
-    const spans = isProd || ledger.guardian === null ? spread.stale.get(relation) : undefined;
-    return [relation, spans ? { ...ledger, entries: markStale(ledger.entries, spans) } : ledger] as const;
-  });
-  return { ...spread, ledgers: new Map(marked) };
+  const tables = graph.nodes.filter((model) => !isView(model)).map((model) => outlineOf(model, graph));
+  const spread = spreadStaleness(tables, upset, graph);
+  const marked = new Map(ledgers);
+  for (const table of tables.filter(({ relation }) => spread.stale.has(relation))) {
+    const ledger = ledgers.get(table.relation);
+    if (ledger && (isProd || ledger.guardian === null))
+      marked.set(table.relation, { ...ledger, entries: markStale(ledger.entries, table, spread) });
+  }
+  return { ...spread, ledgers: marked };
 }

@@ -1,5 +1,5 @@
 import type { Graph } from '../model/graph.ts';
-import { isPartitioned, isView, type Model } from '../model/model.ts';
+import { isPartitioned, isView, nodeId, type Model } from '../model/model.ts';
 import { describeSpan } from '../time/instant.ts';
 import type { Span } from '../time/span.ts';
 import type { Forecast } from './forecast.ts';
@@ -19,7 +19,8 @@ export interface Step {
   readonly after: readonly number[];
 }
 
-export function labelOf(model: Model, { gaps }: Work): string {
+export function labelOf(model: Model, { gaps, restart }: Work): string {
+  if (restart?.entries.length) return 'from a copy';
   const [first, last] = [gaps[0], gaps.at(-1)];
   if (!first || !last || isView(model)) return 'checks';
   return isPartitioned(model)
@@ -30,15 +31,15 @@ export function labelOf(model: Model, { gaps }: Work): string {
 export function stepsOf(graph: Graph, work: readonly Forecast[]): Step[] {
   const positions = new Map(work.map(({ model }, position) => [model, position]));
   const awaited = new Map<Model, number[]>();
-  for (const model of graph.models) {
+  for (const model of graph.nodes) {
     const nearest = graph.dependencies(model).flatMap((parent) => positions.get(parent) ?? awaited.get(parent) ?? []);
     awaited.set(model, [...new Set(nearest)]);
   }
   return work.map((item) => ({
-    model: item.model.name,
+    model: nodeId(item.model),
     due: item.due,
     writes: item.writes,
-    isBackfill: item.gaps.length > 0 && !isView(item.model),
+    isBackfill: (item.gaps.length > 0 || item.restart !== undefined) && !isView(item.model),
     label: labelOf(item.model, item),
     after: awaited.get(item.model) ?? [],
   }));

@@ -2,15 +2,16 @@ import { required } from '../errors.ts';
 import { categorize, withCategorization, type Categorization, type Category } from '../model/categorization.ts';
 import { statementsOf, type Column, type Definition } from '../model/definition.ts';
 import { fingerprint } from '../model/fingerprint.ts';
-import { Graph } from '../model/graph.ts';
-import { hashOf } from '../model/hash.ts';
+import type { Graph } from '../model/graph.ts';
 import type { Model, Shape, Surroundings } from '../model/model.ts';
 import { callsIn, routinesCreatedBy, type Path } from '../sql/lineage/calls.ts';
 import { Routines, type Routine } from '../sql/lineage/routines.ts';
 import { displayName } from '../sql/names.ts';
 import { parseStatement } from '../sql/parse.ts';
-import { finalEnd } from '../time/schedule.ts';
 import { extentsRead, startOf, startsOfReaders, withExtents } from './extent.ts';
+import { forwardOf, type ForwardWishes } from './forward.ts';
+import { withRetired } from './retirement.ts';
+import { place, type Heritage } from './succession.ts';
 
 /** A model of the project on its way to a version. */
 export interface Candidate {
@@ -36,8 +37,9 @@ export function findCandidates(
   sourceColumns: ReadonlyMap<string, readonly Column[]>,
   routines: Routines,
   deployed: Graph | undefined,
+  reconsidered: Iterable<string> = [],
 ): Candidate[] {
-  const touched = new Set<string>();
+  const touched = new Set(reconsidered);
   return Array.from(definitions, ([definitionId, definition]) => {
     const surroundingsWith = (calls: readonly Path[]): Surroundings => ({
       sources: definition.sources.map(({ name }) => [name, sourceColumns.get(name) ?? []] as const),
@@ -48,7 +50,10 @@ export function findCandidates(
       }),
     });
     const before = deployed?.find(definition.name);
-    if (before?.version.definitionId === definitionId && !definition.dependencies.some((name) => touched.has(name))) {
+    if (
+      before?.version.definitionId === definitionId &&
+      ![definition.name, ...definition.dependencies].some((name) => touched.has(name))
+    ) {
       const { surroundings } = before.version;
       if (JSON.stringify(surroundings) === JSON.stringify(surroundingsWith(surroundings.calls)))
         return { definitionId, definition, surroundings, unchanged: before };
@@ -73,47 +78,45 @@ function distinctPaths(paths: readonly Path[]): Path[] {
 }
 
 /** What came before a plan's versions, and what people have said of them. */
-export interface Precedents {
-  readonly base?: Graph;
-  readonly prod?: Graph;
+export interface Precedents extends Heritage {
   /** By model, for this plan. */
   readonly categories: ReadonlyMap<string, Category>;
   /** Those that environments have deployed, so that promoting a change asks nothing again. */
   readonly remembered: readonly Categorization[];
+  readonly forward: ForwardWishes;
   readonly executionTime: number;
 }
 
+/** A model that has no shape, since it did not compile, is left out, and so must its descendants be. */
 export function buildGraph(
   candidates: readonly Candidate[],
   shapes: ReadonlyMap<string, Shape>,
   routines: Routines,
-  { base, prod, categories, remembered, executionTime }: Precedents,
+  precedents: Precedents,
 ): Graph {
+  const { prod, restored, categories, remembered, executionTime } = precedents;
+  const base = restored ?? precedents.base;
+  const histories = [restored, prod, base];
   const models = new Map<string, Model>();
   const get = (name: string) => required(models.get(name), `model ${name}`);
   const readersStarts = startsOfReaders(
     candidates.map(({ definition }) => definition),
     base ?? prod,
   );
-  for (const { definitionId, definition, surroundings, unchanged } of candidates) {
+
+  function draftOf({ definitionId, definition, surroundings }: Candidate, shape: Shape, parents: Model[]): Model {
     const { name } = definition;
-    if (unchanged) {
-      models.set(name, unchanged);
-      continue;
-    }
-    const shape = required(shapes.get(name), `columns of ${name}`);
-    const parents = definition.parents.map(get);
     const analysed = fingerprint({ definition, shape, surroundings, parents }, routines);
     const before = base?.find(name);
     const start = startOf(definition, parents, before ?? prod?.find(name), readersStarts.get(name), executionTime);
     const hashes = withExtents(analysed.fingerprint, extentsRead(definition, start, parents));
     const category = categories.get(name);
-    const isSameData = before?.version.fingerprint.data === hashes.data;
+    const last = base?.node(name)?.version;
     const categorization =
-      category && before
-        ? categorize(category, hashes, shape.columns, before.version)
-        : ((isSameData ? undefined : remembered.find(({ data }) => data === hashes.data)) ??
-          before?.version.categorization);
+      category && last
+        ? categorize(category, hashes, shape.columns, last)
+        : ((last?.fingerprint.data === hashes.data ? undefined : remembered.find(({ data }) => data === hashes.data)) ??
+          last?.categorization);
     const version = {
       definitionId,
       ...shape,
@@ -121,44 +124,24 @@ export function buildGraph(
       ...analysed,
       ...withCategorization(hashes, categorization),
       start,
-      relation: relationOf(definition, hashes.data, start, parents, prod?.find(name)),
+      relation: '',
       inputs: Object.fromEntries(definition.dependencies.map((parent) => [parent, get(parent).version.relation])),
     };
-    models.set(name, { name, definition, version });
+    const forward = forwardOf({ name, definition, version }, parents, histories, precedents.forward);
+    return { name, definition, version: { ...version, forward } };
   }
-  return new Graph([...models.values()]);
-}
 
-/** A table outlives a change of its parents' relations; a view is bound to them. */
-function relationOf(
-  definition: Definition,
-  data: string,
-  start: number,
-  parents: readonly Model[],
-  served: Model | undefined,
-): string {
-  const { kind, schedule } = definition;
-  if (kind.name === 'VIEW')
-    return relationName(
-      definition,
-      hashOf(
-        data,
-        parents.map(({ version }) => version.relation),
-      ),
-    );
-  if (served?.version.fingerprint.data !== data) return relationName(definition, data);
-  // More time than prod's definition has would be a write to prod's table before the promotion.
-  const isWider = start < served.version.start || finalEnd(schedule) > finalEnd(served.definition.schedule);
-  return kind.name === 'INCREMENTAL_BY_TIME_RANGE' && isWider
-    ? relationName(definition, hashOf(data, start, schedule.end))
-    : served.version.relation;
-}
-
-/** The first letters are only a help to people who browse the schema. */
-function relationName({ table }: Definition, key: string): string {
-  return `${table
-    .toLowerCase()
-    .replace(/[^a-z0-9]+/g, '_')
-    .replace(/^\d/, '_')
-    .slice(0, 20)}_${key.slice(0, 16)}`;
+  const live = candidates.flatMap((candidate) => {
+    const { definition, unchanged } = candidate;
+    const { name } = definition;
+    const shape = shapes.get(name);
+    if (!shape) return [];
+    const parents = definition.parents.map(get);
+    const nodes = unchanged
+      ? [...new Set([required(base?.node(name), name), unchanged])]
+      : place(draftOf(candidate, shape, parents), parents, precedents);
+    models.set(name, required(nodes.at(-1), name));
+    return nodes;
+  });
+  return withRetired(live, histories);
 }

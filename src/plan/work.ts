@@ -1,32 +1,16 @@
 import { PROD } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
-import { checkIds, isPartitioned, isView, type Model } from '../model/model.ts';
-import { nextTick } from '../time/cron.ts';
-import { finalEnd, freshUntil } from '../time/schedule.ts';
-import { ALWAYS, DAWN, FOREVER, intersect, merge, reach, subtract, type Span } from '../time/span.ts';
-import { advance, floor, wholeIntervals } from '../time/unit.ts';
-import { windowIn } from '../time/window.ts';
-import { UTC } from '../time/zone.ts';
-import { axisOf, servedBy } from './axis.ts';
-import {
-  coverage,
-  EMPTY_LEDGER,
-  isTrusted,
-  record,
-  type Entry,
-  type Ledger,
-  type Ledgers,
-  type Outlook,
-} from './ledger.ts';
-
-export interface Situation {
-  readonly graph: Graph;
-  readonly ledgers: Ledgers;
-  readonly outlook: Outlook;
-}
+import { carriesState, checkIds, isPartitioned, isTimeRange, isView, replayOf, type Model } from '../model/model.ts';
+import { DAWN, FOREVER, intersect, merge, reach, subtract, type Span } from '../time/span.ts';
+import { advance, ceil, floor, wholeIntervals } from '../time/unit.ts';
+import { coverage, isTrusted, ledgerOf, record, type Entry, type Ledger, type Situation } from './ledger.ts';
+import { readiness, type Readiness, type Taint } from './readiness.ts';
+import { restartOf } from './restart.ts';
 
 /** What is left to do for one model. The planner shows it, and each batch works it out again under its lock. */
 export interface Work {
+  /** The ledger that a table which carries state must first begin anew with. The rest follows on that. */
+  readonly restart?: Ledger;
   /** Due, missing, and ready in every parent. */
   readonly gaps: readonly Span[];
   /** Due and missing, but not this job's to fill yet. */
@@ -35,53 +19,93 @@ export interface Work {
   readonly unchecked: readonly Entry[];
   /** Rows that another environment left, which prod must not serve. */
   readonly unfit: readonly Span[];
-  /** What a batch would inherit from the intervals that it reads. */
   readonly taint: Taint;
 }
 
-type Taint = Pick<Entry, 'partialFrom' | 'assumedIn'>;
-
-export function hasWork({ gaps, unchecked, unfit }: Work): boolean {
-  return gaps.length + unchecked.length + unfit.length > 0;
-}
-
-export function ledgerOf(ledgers: Ledgers, model: Model): Ledger {
-  return ledgers.get(model.version.relation) ?? EMPTY_LEDGER;
+export function hasWork({ restart, gaps, unchecked, unfit }: Work): boolean {
+  return restart !== undefined || gaps.length + unchecked.length + unfit.length > 0;
 }
 
 export function staleModels({ graph, ledgers }: Situation): Model[] {
-  return graph.models.filter((model) => ledgerOf(ledgers, model).entries.some(({ isStale }) => isStale));
+  return graph.nodes.filter((model) =>
+    ledgerOf(ledgers, model).entries.some(({ isStale, start }) => isStale && start < (model.version.until ?? FOREVER)),
+  );
 }
+
+const NOT_READY: Readiness = { ready: [], taint: {} };
 
 /** `due` is the span that the job wants filled. */
 export function workFor(model: Model, due: Span, mayWrite: boolean, situation: Situation): Work {
   const { ledgers, outlook } = situation;
-  const ledger = ledgerOf(ledgers, model);
+  const { schedule } = model.definition;
+  const restart = mayWrite ? restartOf(model, situation) : undefined;
+  const ledger = restart ?? ledgerOf(ledgers, model);
   const isOutdated = hasFallenBehind(model, situation);
   const covered = isOutdated && !isView(model) ? [] : coverage(ledger, outlook);
-  const missing = isPartitioned(model) ? subtract(merge([due]), covered) : wholeGap(model, due.end, covered);
-  const { ready, taint } = mayWrite && missing.length > 0 ? readiness(model, situation) : { ready: [], taint: {} };
+  const missing = isPartitioned(model)
+    ? missingIntervals(model, due, ledger, covered)
+    : wholeGap(model, due.end, covered);
+  const isPartialDue = isPartitioned(model) && schedule.allowsPartials === true;
+  const { ready, taint } = mayWrite && (missing.length > 0 || isPartialDue) ? readiness(model, situation) : NOT_READY;
 
-  const { schedule } = model.definition;
-  const gaps = isPartitioned(model)
-    ? wholeIntervals(intersect(missing, ready), schedule)
-    : ready.flatMap(({ end }) => wholeGap(model, floor(Math.min(due.end, end), schedule), covered));
+  const writable = intersect(ready, unservedSpans(model, situation));
+  const onGrid = (time: number) => (schedule.allowsPartials ? time : floor(time, schedule));
+  const whole = isPartitioned(model)
+    ? inTurn(model, wholeIntervals(intersect(missing, writable), schedule), missing, ledger)
+    : writable.flatMap(({ end }) => wholeGap(model, onGrid(Math.min(due.end, end)), covered));
+  const waiting = subtract(missing, whole);
+  const mayGoOn = mayWrite && isPartialDue && (replayOf(model) === 'alone' || waiting.length === 0);
+  const gaps = mayGoOn ? merge([...whole, ...partialGap(model, due, ledger, situation)]) : whole;
 
   const wanted = checkIds(model);
   const isReplacedWhole = !isPartitioned(model) && gaps.length > 0;
   const lacksChecks = (entry: Entry) => isTrusted(entry, outlook) && wanted.some((id) => !entry.checks.includes(id));
-  const isAdopting = mayWrite && outlook.environment === PROD && ledger.guardian === null && isPartitioned(model);
+  const isAdopting = mayWrite && outlook.environment === PROD && ledger.guardian === null && isTimeRange(model);
+  const untrusted = ledger.entries.filter((entry) => !isTrusted(entry, outlook));
   return {
+    restart,
     gaps,
-    waiting: subtract(missing, gaps),
+    waiting,
     unchecked: isReplacedWhole
       ? []
       : ledger.entries
           .map((entry) => (isOutdated && isView(model) ? { ...entry, checks: [] } : entry))
           .filter(lacksChecks),
-    unfit: isAdopting ? subtract(subtract(merge(ledger.entries), covered), gaps) : [],
+    unfit: isAdopting ? subtract(merge(untrusted), gaps) : [],
     taint,
   };
+}
+
+/** What comes before the first batch of a table that carries state cannot be added afterwards. */
+function missingIntervals(model: Model, due: Span, { entries }: Ledger, covered: readonly Span[]): Span[] {
+  const start = carriesState(model) ? Math.max(due.start, entries[0]?.start ?? DAWN) : due.start;
+  return subtract(wholeIntervals([{ start, end: due.end }], model.definition.schedule), covered);
+}
+
+/** Where each batch builds on the last, none is skipped, and state is done again to the end or not at all. */
+function inTurn(model: Model, gaps: Span[], missing: readonly Span[], { entries }: Ledger): Span[] {
+  const [first] = gaps;
+  if (!first || replayOf(model) === 'alone') return gaps;
+  const redone = carriesState(model) ? entries.findLast(({ isStale, isPartial }) => isStale && !isPartial) : undefined;
+  return first.start === missing[0]?.start && first.end >= (redone?.end ?? DAWN) ? [first] : [];
+}
+
+/** The interval that has not ended, from its start and as far as the parents have got, unless that is there. */
+function partialGap(model: Model, due: Span, { entries }: Ledger, situation: Situation): Span[] {
+  const start = floor(due.end, model.definition.schedule);
+  const end = Math.min(
+    due.end,
+    reach(intersect(readiness(model, situation, true).ready, unservedSpans(model, situation)), start),
+  );
+  const done = merge(entries.filter((entry) => isTrusted(entry, situation.outlook)));
+  return start >= due.start && reach(done, start) < end ? [{ start, end }] : [];
+}
+
+/** A revert reopens a closed era. Until the switch, it may write only what lies beyond the part that prod serves. */
+function unservedSpans(model: Model, { graph, ledgers }: Situation): Span[] {
+  const { closedAt, guardian } = ledgerOf(ledgers, model);
+  const isLimited = typeof closedAt === 'number' && guardian !== graph.writerId(model);
+  return [{ start: isLimited && isPartitioned(model) ? closedAt : DAWN, end: FOREVER }];
 }
 
 const tablesBeneath = (model: Model, graph: Graph) => graph.feeders(model).filter((feeder) => !isView(feeder));
@@ -116,90 +140,40 @@ function wholeGap({ definition, version }: Model, end: number, [built]: readonly
   return built.end < end ? [{ start: built.end, end }] : [];
 }
 
-/** The time for which every parent has what this model reads. */
-function readiness(model: Model, { graph, ledgers, outlook }: Situation): { ready: readonly Span[]; taint: Taint } {
-  let ready = ALWAYS;
-  const partialities: number[] = [];
-  let assumedIn: string | undefined;
-  for (const feeder of graph.feeders(model)) {
-    const ledger = ledgerOf(ledgers, feeder);
-    const supply = supplyOf(feeder, coverage(ledger, outlook), model, graph, outlook);
-    const { zone } = model.definition.schedule;
-    ready = intersect(ready, isPartitioned(model) ? servedBy(supply.spans, axisOf(feeder), zone) : supply.spans);
-    if (supply.lacksHistory) partialities.push(windowIn(outlook, UTC).start ?? DAWN);
-    for (const entry of ledger.entries.filter((item) => isTrusted(item, outlook))) {
-      if (entry.partialFrom !== undefined) partialities.push(entry.partialFrom);
-      if (entry.assumedIn !== PROD) assumedIn ??= entry.assumedIn;
-    }
-  }
-  return { ready, taint: { assumedIn, partialFrom: partialities.length > 0 ? Math.max(...partialities) : undefined } };
-}
-
-function supplyOf(feeder: Model, covered: readonly Span[], reader: Model, graph: Graph, outlook: Outlook) {
-  const { schedule } = feeder.definition;
-  const servesUntil = (end: number) => {
-    const isAwaited = end < finalEnd(schedule) && keepsPace(feeder, reader);
-    return { start: DAWN, end: isAwaited ? advance(end, schedule, 1) - 1 : freshUntil(schedule, end) };
-  };
-  if (!isPartitioned(feeder)) return { spans: covered.map(({ end }) => servesUntil(end)), lacksHistory: false };
-  // Nothing will ever exist before the feeder's start or after its end, so there is nothing to wait for.
-  const settled = merge([
-    { start: DAWN, end: feeder.version.start },
-    ...covered,
-    { start: finalEnd(schedule), end: FOREVER },
-  ]);
-  if (readsOnlyTheBatch(reader, feeder, graph)) return { spans: settled, lacksHistory: false };
-
-  const from = Math.max(
-    feeder.version.start,
-    floor(windowIn(outlook, schedule.zone).start ?? feeder.version.start, schedule),
-  );
-  const end = reach(settled, from);
-  const spans = isPartitioned(reader) ? intersect(settled, [{ start: DAWN, end }]) : [servesUntil(end)];
-  return { spans, lacksHistory: reach(settled, DAWN) < from };
-}
-
-/**
- * Where either is replaced whole, a reader waits for the intervals of a feeder that runs at least as often as it does.
- * A rarer one, such as a monthly dimension, need only have had its last turn.
- */
-export function keepsPace(feeder: Model, reader: Model): boolean {
-  const periodOf = ({ definition: { schedule } }: Model) =>
-    nextTick(schedule, nextTick(schedule, 0) + 1) - nextTick(schedule, 0);
-  return periodOf(feeder) <= periodOf(reader);
-}
-
-export function readsOnlyTheBatch(reader: Model, feeder: Model, graph: Graph): boolean {
-  const { kind } = feeder.definition;
-  const columns = reader.definition.boundByStart[feeder.name];
-  if (kind.name !== 'INCREMENTAL_BY_TIME_RANGE' || !columns?.includes(kind.timeColumn)) return false;
-  const views = graph.dependencies(reader).filter(({ definition }) => definition.kind.name === 'VIEW');
-  return !views.some((view) => graph.feeders(view).includes(feeder));
+/** By feeder, its tables: several if it has eras, the open one last. */
+export function inputsOf(model: Model, graph: Graph): Record<string, string[]> {
+  const inputs: Record<string, string[]> = {};
+  for (const { name, version } of tablesBeneath(model, graph)) (inputs[name] ??= []).push(version.relation);
+  return inputs;
 }
 
 /** A model's ledger once a batch has been written. `now` is the database's clock. */
 export function afterBatch(model: Model, batch: Span, taint: Taint, situation: Situation, now: number): Ledger {
   const { graph, ledgers, outlook } = situation;
-  const { entries, guardian, revision } = ledgerOf(ledgers, model);
-  const withEntries = (next: Entry[]) => ({ entries: next, guardian, revision: revision + 1, failedAs: null });
-  const inputs = Object.fromEntries(tablesBeneath(model, graph).map(({ name, version }) => [name, version.relation]));
-  const traits = { checks: checkIds(model), inputs, ...taint };
+  const { kind, schedule } = model.definition;
+  const ledger = ledgerOf(ledgers, model);
+  const withEntries = (entries: Entry[]) => ({ ...ledger, entries, revision: ledger.revision + 1, failedAs: null });
+  const traits = { checks: checkIds(model), inputs: inputsOf(model, graph), ...taint };
   const early = { ...traits, earlyIn: outlook.environment };
-  if (model.definition.kind.name === 'SEED') return withEntries([{ start: DAWN, end: FOREVER, ...traits }]);
+  if (kind.name === 'SEED') return withEntries([{ start: DAWN, end: FOREVER, ...traits }]);
   if (!isPartitioned(model)) {
     const seen = revisionsSeen(model, situation);
     return withEntries([
       { start: DAWN, end: batch.end, seen, ...(batch.end > now && outlook.isAhead ? early : traits) },
     ]);
   }
-  const present = outlook.isAhead ? floor(now, model.definition.schedule) : FOREVER;
-  const parts = [
-    { start: batch.start, end: Math.min(batch.end, present), ...traits },
-    { start: Math.max(batch.start, present), end: batch.end, ...early },
+  // What prod cannot do again stays done, however early it was.
+  const isFinal = !outlook.isAhead || (outlook.environment === PROD && replayOf(model) === 'never');
+  const present = isFinal ? FOREVER : floor(now, schedule);
+  const ended = floor(batch.end, schedule);
+  const parts: Entry[] = [
+    { start: batch.start, end: Math.min(ended, present), ...traits },
+    { start: Math.max(batch.start, present), end: ended, ...early },
+    { start: ended, end: batch.end, isPartial: true, ...(batch.end > now && !isFinal ? early : traits) },
   ];
   return withEntries(
     record(
-      entries,
+      subtract(ledger.entries, [{ start: batch.start, end: ceil(batch.end, schedule) }]),
       parts.filter(({ start, end }) => start < end),
     ),
   );

@@ -4,6 +4,7 @@ import { parseTimeToLive } from '../model/retention.ts';
 import { parseDuration } from '../time/instant.ts';
 import { DAY } from '../time/unit.ts';
 import { LinterConfig } from './linter-config.ts';
+import { changePolicy } from './shared-fields.ts';
 import { flag, harmless, keyed, reading, unsupported } from './validate.ts';
 
 const text = z.union([z.string(), z.number(), z.boolean()], { error: 'expected text' }).transform(String);
@@ -14,7 +15,6 @@ const timeToLive = text
   .default(7 * DAY);
 const environment = text.pipe(z.string().trim().min(1)).transform(environmentName);
 const variables = z.record(z.string(), z.json()).default({});
-const onlyFalse = (remedy: string) => flag.refine((value) => !value, `only false is supported. ${remedy}`).optional();
 
 export const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'] as const;
 
@@ -52,6 +52,11 @@ const Gateway = keyed({
 
 const statements = z.array(text).default([]);
 
+const policy = text
+  .transform((value) => value.toLowerCase())
+  .pipe(changePolicy)
+  .optional();
+
 const ModelDefaults = keyed({
   dialect: text.optional(),
   kind: text.optional(),
@@ -71,8 +76,8 @@ const ModelDefaults = keyed({
   physical_properties: unsupported('Set storage parameters in a post-statement on @this_model.'),
   virtual_properties: unsupported('Remove this key.'),
   batch_concurrency: harmless,
-  on_destructive_change: harmless,
-  on_additive_change: harmless,
+  on_destructive_change: policy,
+  on_additive_change: policy,
   optimize_query: harmless,
   formatting: harmless,
 });
@@ -107,7 +112,7 @@ export const ConfigFile = keyed({
     include_unmodified: flag.default(false),
     no_diff: flag.default(false),
     always_recreate_environment: flag.default(false),
-    forward_only: onlyFalse('A change rebuilds its history.'),
+    forward_only: flag.default(false),
     no_prompts: harmless,
     enable_preview: harmless,
     auto_categorize_changes: keyed({

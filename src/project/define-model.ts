@@ -1,5 +1,6 @@
 import { fail, required, type Problems } from '../errors.ts';
-import { templatesOfTest, type Definition, type Kind } from '../model/definition.ts';
+import { queryColumns, templatesOfTest, type Definition } from '../model/definition.ts';
+import { isIncremental, type Kind } from '../model/kind.ts';
 import type { BoundStatement } from '../sql/bind.ts';
 import { Phrase } from '../sql/phrase.ts';
 import { modelsIn } from '../sql/template.ts';
@@ -33,7 +34,7 @@ export async function defineModel(model: ModelFile, project: ProjectScope): Prom
   const { source, header, entries, name = 'unnamed.model' } = model;
   const [schema = 'unnamed', table = 'model'] = header?.name.slice(-2) ?? [];
   const kind: Kind | undefined = entries.kind
-    ? await problems.attemptAsync(readKind(entries.kind, source.file, config, problems))
+    ? await problems.attemptAsync(readKind(entries.kind, source.file, config, problems, entries.partitioned_by))
     : { name: 'VIEW' };
 
   const scopeAt = (stage: string): SqlScope => ({
@@ -67,7 +68,7 @@ export async function defineModel(model: ModelFile, project: ProjectScope): Prom
   const post = [...read(fromDefaults('post_statements').flatMap((phrase) => phrase.statements())), ...after];
   const statements = [...pre, ...(query ? [query] : []), ...post];
   const schedule = scheduleOf(header, model, problems);
-  if (kind.name !== 'INCREMENTAL_BY_TIME_RANGE') refuseRangeMacros(statements, kind, problems);
+  if (!isIncremental(kind)) refuseRangeMacros(statements, kind, problems);
   else if (splitsLocalDays(schedule)) refuseLocalClocks(statements, problems);
   const settings = new Map([...Object.entries(config.model_defaults.session_properties), ...header.session_properties]);
   if (schedule.zone !== UTC && [...settings.keys()].some((key) => key.toLowerCase() === 'timezone')) {
@@ -77,8 +78,12 @@ export async function defineModel(model: ModelFile, project: ProjectScope): Prom
       'Remove timezone from session_properties.',
     );
   }
-  if (query && modelsIn(query.template).includes(name)) {
-    problems.add(query.template, `${name} reads itself, which is not supported`, 'Compute it from its parents alone.');
+  if (query && modelsIn(query.template).includes(name) && !isIncremental(kind)) {
+    problems.add(query.template, `${name} reads itself, which a ${kind.name} model cannot`, 'Use an incremental kind.');
+  }
+  if (schedule.allowsPartials && kind.name === 'INCREMENTAL_UNMANAGED') {
+    const place = entries.allow_partials ?? model.start;
+    problems.add(place, `${name} would append the rows of a partial interval twice`, 'Give it allow_partials false.');
   }
 
   const others = (names: readonly string[]) => [...new Set(names)].filter((other) => other !== name).sort();
@@ -102,7 +107,7 @@ export async function defineModel(model: ModelFile, project: ProjectScope): Prom
     preStatements: pre.map(({ template }) => template),
     postStatements: post.map(({ template }) => template),
     settings: [...settings].sort(),
-    declaredColumns: header.columns,
+    declaredColumns: header.columns && queryColumns({ kind }, header.columns),
     stamp: header.stamp,
     checks,
     metadata: metadataOf(header, model.leadingComment),
@@ -163,11 +168,11 @@ function scheduleOf(header: ModelHeader, { entries, start: place }: ModelFile, p
   const cronUnit = required(unitOfCron(cron), 'unit of a valid cron');
   const unit = header.interval_unit ?? cronUnit;
   // No cron implies weeks, so they go with any that suits days.
-  if (UNIT_LENGTH[unit === 'week' ? 'day' : unit] > UNIT_LENGTH[cronUnit]) {
+  if (UNIT_LENGTH[unit === 'week' ? 'day' : unit] > UNIT_LENGTH[cronUnit] && !header.allow_partials) {
     problems.add(
       entries.interval_unit ?? place,
       `interval_unit ${unit} is longer than the period of cron '${cron}'`,
-      'Use a shorter unit or a rarer cron.',
+      'Use a shorter unit or a rarer cron, or allow_partials.',
     );
   }
   const [first, last] = [start, header.end].map((text) => (text === undefined ? text : parseInstant(text, 0, zone)));
@@ -175,7 +180,7 @@ function scheduleOf(header: ModelHeader, { entries, start: place }: ModelFile, p
   if (first && !first.isRelative && end !== undefined && end <= first.time) {
     problems.add(entries.end ?? place, 'this model ends before it starts', 'Correct start or end.');
   }
-  return { cron, cronZone, unit, zone, start, end };
+  return { cron, cronZone, unit, zone, start, end, ...(header.allow_partials && { allowsPartials: true }) };
 }
 
 /** Tables that the model's own statements create are not sources. */

@@ -4,42 +4,24 @@ import { posix, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { z } from 'zod';
 import { fail, type Problems } from '../errors.ts';
-import type { CsvSettings, Kind } from '../model/definition.ts';
+import type { CsvSettings, Kind } from '../model/kind.ts';
 import type { Phrase } from '../sql/phrase.ts';
 import { suggest } from '../words.ts';
 import type { Config } from './config.ts';
 import { isFile } from './files.ts';
 import * as header from './header.ts';
-import { harmless, keyed, unsupported } from './validate.ts';
+import { INCREMENTAL_KINDS } from './incremental-kinds.ts';
+import { harmless, keyed } from './validate.ts';
 
-const SUPPORTED = ['VIEW', 'FULL', 'SEED', 'INCREMENTAL_BY_TIME_RANGE'];
-const SQLMESH_ONLY =
-  /^(EMBEDDED|INCREMENTAL_(BY_UNIQUE_KEY|BY_PARTITION|UNMANAGED)|SCD_TYPE_2\w*|MANAGED|CUSTOM|EXTERNAL)$/;
+const SUPPORTED = ['VIEW', 'FULL', 'SEED', ...Object.keys(INCREMENTAL_KINDS)];
+const SQLMESH_ONLY = /^(EMBEDDED|MANAGED|CUSTOM|EXTERNAL)$/;
 
 export const onlyFalse = (remedy: string) =>
   header.flag.refine((value) => !value, `only false is supported. ${remedy}`).optional();
 
-const View = keyed({ materialized: onlyFalse('Use kind FULL.') });
+const View = keyed({ materialized: header.flag.default(false) });
 const Full = keyed({});
 const Seed = keyed({ path: header.text, batch_size: harmless, csv_settings: header.bracketed.optional() });
-
-const TimeRange = keyed({
-  time_column: header.field((value) => {
-    const [column, format, extra] = value.items();
-    const name = column && !extra ? header.columnOf(column) : undefined;
-    return name === undefined ? undefined : { name, format: format && header.textOf(format) };
-  }, "a column, or (column, 'format')"),
-  batch_size: header.positiveNumber.optional(),
-  lookback: header.wholeNumber.pipe(z.number().max(100_000, 'expected at most 100000')).optional(),
-  forward_only: onlyFalse('A change rebuilds the history of the model.'),
-  auto_restatement_cron: unsupported('Remove it.'),
-  auto_restatement_intervals: unsupported('Remove it.'),
-  batch_concurrency: harmless,
-  partition_by_time_column: harmless,
-  disable_restatement: header.flag.optional(),
-  on_destructive_change: harmless,
-  on_additive_change: harmless,
-});
 
 const character = header.text
   .transform((text) => text.replace('\\t', '\t'))
@@ -83,6 +65,7 @@ export async function readKind(
   modelFile: string,
   config: Config,
   problems: Problems,
+  partitionedBy?: Phrase,
 ): Promise<Kind | undefined> {
   const call = header.readCall(written);
   const name = call.name.toUpperCase();
@@ -93,25 +76,17 @@ export async function readKind(
       place: written,
     });
 
+  const incremental = INCREMENTAL_KINDS[name];
+  if (incremental) return incremental({ written, config, partitionedBy, read: (schema) => read(schema, call.body) });
+
   switch (name) {
-    case 'VIEW':
-      return read(View, call.body) && { name };
+    case 'VIEW': {
+      const kind = read(View, call.body);
+      // A table is refreshed without locking its readers out, and only once its checks have passed.
+      return kind && { name: kind.materialized ? 'FULL' : name };
+    }
     case 'FULL':
       return read(Full, call.body) && { name };
-    case 'INCREMENTAL_BY_TIME_RANGE': {
-      const kind = read(TimeRange, call.body);
-      const timeFormat = kind?.time_column.format ?? config.time_column_format;
-      return (
-        kind && {
-          name,
-          timeColumn: kind.time_column.name,
-          timeFormat,
-          batchSize: kind.batch_size,
-          lookback: kind.lookback,
-          disablesRestatement: kind.disable_restatement,
-        }
-      );
-    }
     case 'SEED': {
       const kind = read(Seed, call.body);
       const csv = read(Csv, kind?.csv_settings, 'csv_settings');

@@ -4,7 +4,7 @@ import { Phrase } from '../sql/phrase.ts';
 import type { Hole, Template } from '../sql/template.ts';
 import { countLines, identifier, literal } from '../sql/text.ts';
 import { numberSql, renderTimeMacro, SAMPLE_TIMES, TIME_MACROS } from '../sql/time-macros.ts';
-import { stringValue, type Token } from '../sql/tokens.ts';
+import { stringValue, type Fragment, type Token } from '../sql/tokens.ts';
 import { suggest } from '../words.ts';
 
 export interface MacroScope {
@@ -165,5 +165,12 @@ export function expandValue(value: Phrase, scope: MacroScope): Phrase {
   const isPlain = value.tokens.every(({ type, text }) => type === 'string' || !text.includes('@'));
   return isPlain || /^@(hourly|daily|weekly|monthly|yearly|annually|midnight)$/.test(value.text)
     ? value
-    : Phrase.of(expandMacros(value, scope));
+    : Phrase.of(withTimeMacros(expandMacros(value, scope)));
+}
+
+/** They stay as written, for the settings of a kind that are SQL. */
+function withTimeMacros({ text, holes, ...place }: Template): Fragment {
+  const restore = (written: string, hole: Hole) =>
+    hole.type === 'time' ? `${written.slice(0, hole.start)}@${hole.macro}${written.slice(hole.end)}` : written;
+  return { ...place, text: holes.reduceRight(restore, text) };
 }

@@ -1,14 +1,12 @@
 import { z } from 'zod';
-import { messageOf } from '../errors.ts';
 import type { Column, Grant, Metadata } from '../model/definition.ts';
 import { canonicalName, fitsIdentifier, MAX_IDENTIFIER_BYTES } from '../sql/names.ts';
 import type { Phrase } from '../sql/phrase.ts';
-import { unitOfCron } from '../time/cron.ts';
 import { INSTANT_FORMS, parseInstant } from '../time/instant.ts';
 import { UNITS } from '../time/unit.ts';
 import { UTC } from '../time/zone.ts';
 import * as header from './header.ts';
-import { onlyFalse } from './kinds.ts';
+import { cron } from './shared-fields.ts';
 import { harmless, keyed, reading, unsupported } from './validate.ts';
 
 export const dialect = header.lowerText
@@ -29,17 +27,6 @@ const name = header
     (parts) => !/^(tidemark(_data)?|information_schema|pg_.*)$/.test(parts.at(-2) ?? ''),
     'this schema is reserved. Choose another.',
   );
-
-const cron = header.text.superRefine((expression, context) => {
-  try {
-    if (expression.trim() === '') throw new Error('it is empty');
-    if (!unitOfCron(expression)) context.addIssue('it may fire no more often than every 5 minutes');
-  } catch (error) {
-    context.addIssue(
-      `'${expression}' is not a cron expression: ${messageOf(error)}. Write, say, '@daily' or '0 6 * * *'.`,
-    );
-  }
-});
 
 export function canonicalZone(timeZone: string): string | undefined {
   try {
@@ -141,7 +128,7 @@ export const ModelHeader = keyed({
   grants: header.field(grantsOf, "('select' = ['role', …], …)").default([]),
   grants_target_layer: header.lowerText.pipe(z.enum(['virtual', 'physical', 'all'])).default('virtual'),
   ignored_rules: header.texts.default([]),
-  allow_partials: onlyFalse('An interval is built once it has ended; use a shorter interval_unit.'),
+  allow_partials: header.flag.default(false),
   contract: unsupported('Declare columns, which fixes the names and types.'),
   freshness: unsupported('Use `tidemark check_intervals` to see what is overdue.'),
   gateway: unsupported('A project runs on one gateway, chosen with --gateway.'),

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { pipeline } from 'node:stream';
 import { CsvError, parse } from 'csv-parse';
 import { fail, type Place } from '../errors.ts';
-import type { SeedKind } from '../model/definition.ts';
+import type { SeedKind } from '../model/kind.ts';
 import { countLines } from '../sql/text.ts';
 import { plural } from '../words.ts';
 

@@ -1,6 +1,7 @@
 import { createHash, type Hash } from 'node:crypto';
 import { fail } from '../errors.ts';
-import { placeOfKey, type Column, type Definition, type SeedKind } from '../model/definition.ts';
+import { placeOfKey, type Column, type Definition } from '../model/definition.ts';
+import type { SeedKind } from '../model/kind.ts';
 import type { SeedValues } from '../model/model.ts';
 import { fitsIdentifier, foldIdentifier } from '../sql/names.ts';
 import { delimiterOf, readCsv, type CsvRow } from './seed-file.ts';

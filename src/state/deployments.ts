@@ -1,10 +1,11 @@
 import { required } from '../errors.ts';
 import type { Categorization } from '../model/categorization.ts';
 import type { Definition } from '../model/definition.ts';
-import type { Deployment, SuffixTarget } from '../model/environment.ts';
+import { PROD, type Deployment, type SuffixTarget } from '../model/environment.ts';
 import { Graph } from '../model/graph.ts';
 import { hashOf } from '../model/hash.ts';
 import type { Version } from '../model/model.ts';
+import { memoriesOf, type ForwardMemory } from '../plan/forward.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { CONTENT_LOCK, shareTopic } from './schema.ts';
 
@@ -13,6 +14,7 @@ interface DeploymentRow {
   published: string[];
   suffixTarget: SuffixTarget;
   registerComments: boolean;
+  isFloating: boolean;
   versions: Version[] | null;
 }
 
@@ -23,7 +25,7 @@ export async function readDeployment(
   known: ReadonlyMap<string, Definition> = new Map(),
 ): Promise<Deployment> {
   const { versions, published, ...settings } = await tx.row<DeploymentRow>(
-    `SELECT environment, to_json(published) AS published, suffix_target AS "suffixTarget", register_comments AS "registerComments",
+    `SELECT environment, to_json(published) AS published, suffix_target AS "suffixTarget", register_comments AS "registerComments", is_floating AS "isFloating",
             (SELECT json_agg(body ORDER BY position) FROM unnest(versions) WITH ORDINALITY AS listed (id, position) JOIN tidemark.versions USING (id)) AS versions
      FROM tidemark.deployments WHERE id = $1`,
     [id],
@@ -46,40 +48,65 @@ export async function readDeployment(
   return { id, ...settings, published: new Set(published), graph: new Graph(models) };
 }
 
+/** What people have said of the changes that environments have deployed. */
+export interface Memories {
+  readonly categorizations: readonly Categorization[];
+  readonly forwardChanges: readonly ForwardMemory[];
+}
+
 /** Those of every environment, the latest promotion's first. */
-export async function readCategorizations(tx: Transaction): Promise<Categorization[]> {
-  const rows = await tx.rows<{ categorizations: Categorization[] }>(
-    `SELECT categorizations FROM tidemark.environments
+export async function readMemories(tx: Transaction): Promise<Memories> {
+  const rows = await tx.rows<Memories>(
+    `SELECT categorizations, forward_changes AS "forwardChanges" FROM tidemark.environments
      JOIN tidemark.deployments ON deployments.id = deployment JOIN tidemark.jobs ON jobs.id = deployment
      ORDER BY promoted_at DESC`,
   );
-  return rows.flatMap(({ categorizations }) => categorizations);
+  return {
+    categorizations: rows.flatMap(({ categorizations }) => categorizations),
+    forwardChanges: rows.flatMap(({ forwardChanges }) => forwardChanges),
+  };
 }
 
 export async function saveDeployment(tx: Transaction, deployment: Deployment): Promise<void> {
-  const { id, environment, graph, published, suffixTarget, registerComments } = deployment;
-  const versions = new Map(graph.models.map(({ version }) => [hashOf(version), version]));
-  await shareTopic(tx, CONTENT_LOCK);
-  await saveBodies(
-    tx,
-    'definitions',
-    new Map(graph.models.map(({ definition, version }) => [version.definitionId, definition])),
-  );
-  await saveBodies(tx, 'versions', versions);
+  const { id, environment, graph, published, suffixTarget, registerComments, isFloating = false } = deployment;
   await tx.rows(
-    `INSERT INTO tidemark.deployments (id, environment, versions, relations, published, categorizations, suffix_target, register_comments)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+    `INSERT INTO tidemark.deployments (id, versions, relations, environment, published, categorizations, forward_changes, is_floating, suffix_target, register_comments)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
     [
       id,
+      ...(await saveGraph(tx, graph)),
       environment,
-      [...versions.keys()],
-      graph.models.map(({ version }) => version.relation),
       [...published],
       JSON.stringify(graph.models.flatMap(({ version }) => version.categorization ?? [])),
+      JSON.stringify(environment === PROD ? [] : memoriesOf(graph)),
+      isFloating,
       suffixTarget,
       registerComments,
     ],
   );
+}
+
+export async function isFloating(tx: Transaction, id: string): Promise<boolean> {
+  return (await tx.rows('SELECT FROM tidemark.deployments WHERE id = $1 AND is_floating', [id])).length > 0;
+}
+
+export async function settleDeployment(tx: Transaction, id: string, graph: Graph): Promise<void> {
+  await tx.rows('UPDATE tidemark.deployments SET versions = $2, relations = $3, is_floating = false WHERE id = $1', [
+    id,
+    ...(await saveGraph(tx, graph)),
+  ]);
+}
+
+async function saveGraph(tx: Transaction, { nodes }: Graph): Promise<[versions: string[], relations: string[]]> {
+  const versions = new Map(nodes.map(({ version }) => [hashOf(version), version]));
+  await shareTopic(tx, CONTENT_LOCK);
+  await saveBodies(
+    tx,
+    'definitions',
+    new Map(nodes.map(({ definition, version }) => [version.definitionId, definition])),
+  );
+  await saveBodies(tx, 'versions', versions);
+  return [[...versions.keys()], nodes.map(({ version }) => version.relation)];
 }
 
 async function saveBodies(

@@ -126,3 +126,18 @@ export function listPromotions(tx: Transaction, environment: string, limit: numb
     [environment, limit],
   );
 }
+
+/** By relation, the first plan whose promotion had the environment serve it. */
+export async function readFirstServed(
+  tx: Transaction,
+  environment: string,
+  relations: readonly string[],
+): Promise<Map<string, string>> {
+  const rows = await tx.rows<{ relation: string; id: string }>(
+    `SELECT DISTINCT ON (relation) relation, id
+     FROM unnest($2::text[]) AS relation, tidemark.deployments JOIN tidemark.jobs USING (id, environment)
+     WHERE environment = $1 AND promoted_at IS NOT NULL AND relation = ANY(relations) ORDER BY relation, promoted_at`,
+    [environment, relations],
+  );
+  return new Map(rows.map(({ relation, id }) => [relation, id]));
+}

@@ -48,7 +48,7 @@ const DEPLOYMENTS = `
 
 const RELATIONS = `
   SELECT id, model, is_view AS "isView", ${millis('created_at')} AS "createdAt", guardian IS NOT NULL AS "isServed",
-         ARRAY(SELECT DISTINCT input.value FROM jsonb_array_elements(entries) AS entry, jsonb_each_text(entry -> 'inputs') AS input) AS inputs
+         ARRAY(SELECT DISTINCT jsonb_path_query(entries, '$[*].inputs.*[*]') #>> '{}') AS inputs
   FROM tidemark.relations ORDER BY is_view DESC, to_regclass('${DATA_SCHEMA}.' || quote_ident(id))::oid DESC`;
 
 /** One statement, and so one snapshot even under READ COMMITTED, which a caller that first takes a lock needs. */

@@ -1,4 +1,4 @@
-import type { Model } from '../model/model.ts';
+import { nodeId, type Model } from '../model/model.ts';
 import type { CheckFailure } from '../quality/run-checks.ts';
 import { literal, literalOrNull, sql, type Sql } from '../sql/text.ts';
 import { toIso } from '../time/instant.ts';
@@ -39,14 +39,10 @@ export interface BatchRecord {
   readonly warnings: readonly CheckFailure[];
 }
 
-export function logBatch(
-  jobId: string,
-  { name, version }: Model,
-  { span, intervals, rows, warnings }: BatchRecord,
-): Sql {
+export function logBatch(jobId: string, model: Model, { span, intervals, rows, warnings }: BatchRecord): Sql {
   const range = literalOrNull(span && `[${toIso(span.start)},${toIso(span.end)})`);
   const warned = literalOrNull(warnings.length > 0 ? JSON.stringify(warnings) : undefined);
-  return sql`INSERT INTO tidemark.batches (job, model, relation, span, intervals, row_count, warnings) VALUES (${literal(jobId)}, ${literal(name)}, ${literal(version.relation)}, ${range}, ${intervals}, ${rows}, ${warned})`;
+  return sql`INSERT INTO tidemark.batches (job, model, relation, span, intervals, row_count, warnings) VALUES (${literal(jobId)}, ${literal(nodeId(model))}, ${literal(model.version.relation)}, ${range}, ${intervals}, ${rows}, ${warned})`;
 }
 
 export interface StepRecord {

@@ -7,6 +7,8 @@ export interface Schedule extends Cron, Grid {
   readonly start?: string;
   /** Exclusive. */
   readonly end?: number;
+  /** The interval that has not ended is filled too, and never counts as done. */
+  readonly allowsPartials?: true;
 }
 
 /** The end of the last whole interval that the model will ever have. */
@@ -17,6 +19,12 @@ export function finalEnd(schedule: Schedule): number {
 /** The end of the latest interval that is due at `time`. */
 export function dueEnd(schedule: Schedule, time: number, ignoreCron = false): number {
   return Math.min(finalEnd(schedule), floor(ignoreCron ? time : lastTick(schedule, time), schedule));
+}
+
+/** How far a model is filled at `time`, which for one that allows partials may be inside an interval. */
+export function fillEnd(schedule: Schedule, time: number, ignoreCron: boolean, limit = time): number {
+  const end = Math.min(finalEnd(schedule), ignoreCron ? time : lastTick(schedule, time), limit);
+  return schedule.allowsPartials ? end : floor(end, schedule);
 }
 
 /** The last instant at which a model that is filled up to `end` has nothing more due. */

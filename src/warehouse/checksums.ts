@@ -1,12 +1,15 @@
 import type { Column } from '../model/definition.ts';
+import { keysOf } from '../model/kind.ts';
 import type { Model } from '../model/model.ts';
 import type { Comparison } from '../plan/reuse.ts';
 import { identifier, join, sql, verbatim, type Sql } from '../sql/text.ts';
+import { SAMPLE_TIMES } from '../sql/time-macros.ts';
 import { merge, type Span } from '../time/span.ts';
 import { advance, countIntervals } from '../time/unit.ts';
 import { physical } from './relations.ts';
 import { timeColumnOf, timeFilter } from './time-column.ts';
 import type { Transaction } from './transaction.ts';
+import { rendered } from './writers/staged.ts';
 
 /** Past this many intervals, neighbours share a checksum. */
 const MAX_BUCKETS = 10_000;
@@ -67,9 +70,20 @@ export async function compareTables(
   );
   const where = (holds: (old: unknown[] | undefined, next: unknown[] | undefined) => boolean) =>
     merge(buckets.filter((_, i) => holds(before?.get(i), after?.get(i))));
+  const lostKeys = columnSets.some((set) => set.length === 0) && (await lacksKeys(tx, model, oldRelation));
   return columnSets.map((_, set) => ({
     compared: [span],
     differing: where((old, next) => old?.[0] !== next?.[0] || old?.[set + 1] !== next?.[set + 1]),
-    emptied: where((old, next) => old !== undefined && next === undefined),
+    emptied: where((old, next) => lostKeys || (old !== undefined && next === undefined)),
   }));
+}
+
+/** A table that is merged by key has no intervals to come out empty, but may have kept keys that its source has lost. */
+async function lacksKeys(tx: Transaction, model: Model, oldRelation: string): Promise<boolean> {
+  const keys = join(rendered(keysOf(model.definition.kind), { bindings: { times: SAMPLE_TIMES } }));
+  if (keys === '') return false;
+  const [lost] = await tx.run(
+    sql`SELECT ${keys} FROM ${physical(oldRelation)} EXCEPT SELECT ${keys} FROM ${physical(model.version.relation)} LIMIT 1`,
+  );
+  return lost?.rowCount === 1;
 }

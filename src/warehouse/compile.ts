@@ -1,5 +1,6 @@
 import { fail, required, type Problems } from '../errors.ts';
-import { placeOfKey, type Column, type Definition, type SeedKind } from '../model/definition.ts';
+import { placeOfKey, readsItself, type Column, type Definition } from '../model/definition.ts';
+import type { SeedKind } from '../model/kind.ts';
 import type { Shape } from '../model/model.ts';
 import type { Candidate } from '../plan/versions.ts';
 import { ColumnHasher, hashChunks, Seed } from '../project/seed.ts';
@@ -13,8 +14,12 @@ import type { Database } from './database.ts';
 import { declarationIn } from './declarations.ts';
 import { refuseMidnightBounds } from './midnight-bounds.ts';
 import { isTransient, SqlError } from './errors.ts';
-import { columnDefinitions, querySql, sessionSettings, typedNull } from './relations.ts';
+import { columnDefinitions, sessionSettings, shapeSql, typedNull } from './relations.ts';
+import { bindItself } from './self-reading.ts';
 import type { Statement, Transaction } from './transaction.ts';
+
+/** By model, the columns that its readers see, where those are not its query's. */
+type Faces = ReadonlyMap<string, readonly Column[]>;
 
 /** Each temporary view holds locks until the rollback, and the server has room for only so many. */
 const MODELS_PER_TRANSACTION = 200;
@@ -28,6 +33,7 @@ export async function compileModels(
   root: string,
   candidates: readonly Candidate[],
   problems: Problems,
+  faces: Faces = new Map(),
 ): Promise<Map<string, Shape>> {
   const shapes = new Map<string, Shape>();
   for (const { unchanged } of candidates) if (unchanged) shapes.set(unchanged.name, unchanged.version);
@@ -35,7 +41,7 @@ export async function compileModels(
 
   for (let first = 0; first < changed.length; first += MODELS_PER_TRANSACTION) {
     const definitions = changed.slice(first, first + MODELS_PER_TRANSACTION);
-    await database.transaction((tx) => new Compiler(tx, root, shapes, problems).compile(definitions), {
+    await database.transaction((tx) => new Compiler(tx, root, shapes, problems, faces).compile(definitions), {
       isTrial: true,
     });
   }
@@ -56,6 +62,7 @@ class Compiler {
     private readonly root: string,
     private readonly shapes: Map<string, Shape>,
     private readonly problems: Problems,
+    private readonly faces: Faces,
   ) {}
 
   async compile(definitions: readonly Definition[]): Promise<void> {
@@ -64,14 +71,16 @@ class Compiler {
     for (const definition of definitions) {
       if (!definition.dependencies.every((name) => this.#standIns.has(name) || this.shapes.has(name))) continue;
       for (const name of definition.dependencies.filter((parent) => !this.#standIns.has(parent))) {
-        await this.stub(name, required(this.shapes.get(name), name).columns);
+        await this.stub(name, this.faces.get(name) ?? required(this.shapes.get(name), name).columns);
       }
       const { kind, name } = definition;
       const traits = await this.attempt(definition, () =>
         kind.name === 'SEED' ? this.compileSeed(definition, kind) : this.compileQuery(definition),
       );
-      if (traits) compiled.set(name, traits);
-      else this.#standIns.delete(name);
+      if (traits && this.faces.has(name))
+        this.shapes.set(name, { columns: await this.columnsOf(this.standIn(name)), ...traits });
+      else if (traits) compiled.set(name, traits);
+      if (!compiled.has(name)) this.#standIns.delete(name);
     }
     const columns = await readColumns(
       this.tx,
@@ -98,7 +107,9 @@ class Compiler {
     const { name, query, declaredColumns } = definition;
     const view = this.claim(name);
     const { bindings, samples } = this.bindings();
-    const create = { sql: sql`CREATE VIEW ${view} AS ${querySql(definition, bindings)}`, origin: query };
+    if (readsItself(definition)) await this.tx.run(sql`SAVEPOINT model`);
+    const reading = readsItself(definition) ? await bindItself(this.tx, definition, bindings) : bindings;
+    const create = { sql: sql`CREATE VIEW ${view} AS ${shapeSql(definition, reading)}`, origin: query };
     const checks = this.checksOf(definition, bindings);
     const declarations = [
       ...sessionSettings(definition),
@@ -181,7 +192,7 @@ class Compiler {
   }
 
   /** `samples` gives the tables that what has been rendered needs, since TABLESAMPLE takes no view. */
-  private bindings(): { bindings: Bindings; samples: () => Sql[] } {
+  private bindings(): { bindings: Required<Bindings>; samples: () => Sql[] } {
     const samples: Sql[] = [];
     const relation: Bindings['relation'] = ({ model, isSampled }) => {
       if (!isSampled) return this.standIn(model);

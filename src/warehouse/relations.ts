@@ -1,5 +1,6 @@
 import { required } from '../errors.ts';
 import type { Column, Definition } from '../model/definition.ts';
+import { isScd } from '../model/kind.ts';
 import type { Model } from '../model/model.ts';
 import { render, type Bindings, type Template } from '../sql/template.ts';
 import { identifier, join, literal, sql, verbatim, type Sql } from '../sql/text.ts';
@@ -26,7 +27,7 @@ export function columnList(columns: readonly Column[]): Sql {
   return join(columns.map(({ name }) => identifier(name)));
 }
 
-function collate({ collation }: Column): Sql {
+export function collate({ collation }: Column): Sql {
   return verbatim(collation ? ` COLLATE ${collation}` : '');
 }
 
@@ -49,6 +50,15 @@ export function querySql(definition: Definition, bindings: Bindings, castTo = de
     ({ name, type }) => sql`CAST(${identifier('query', name)} AS ${verbatim(type)}) AS ${identifier(name)}`,
   );
   return sql`SELECT ${join(casts)} FROM (${query}) AS query`;
+}
+
+/** The query with all of the model's columns, for PostgreSQL to name their types. */
+export function shapeSql(definition: Definition, bindings: Bindings): Sql {
+  const { kind } = definition;
+  const query = querySql(definition, bindings);
+  if (!isScd(kind)) return query;
+  const validity = [kind.validFrom, kind.validTo].map((name) => typedNull({ name, type: kind.timeType }));
+  return sql`SELECT *, ${join(validity)} FROM (${query}) AS query`;
 }
 
 export function userStatements(templates: readonly Template[], bindings: Bindings): Statement[] {

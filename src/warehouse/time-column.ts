@@ -1,10 +1,11 @@
-import type { Column, TimeRangeKind } from '../model/definition.ts';
+import type { Column } from '../model/definition.ts';
+import type { TimeRangeKind } from '../model/kind.ts';
 import type { Model } from '../model/model.ts';
 import { identifier, literal, sql, type Sql } from '../sql/text.ts';
 import { formatResolution, formatTime } from '../time/format.ts';
 import { toIso } from '../time/instant.ts';
-import type { Span } from '../time/span.ts';
-import { DAY, splitsLocalDays, UNIT_LENGTH, type Grid } from '../time/unit.ts';
+import { FOREVER, type Span } from '../time/span.ts';
+import { ceil, DAY, splitsLocalDays, UNIT_LENGTH, type Grid } from '../time/unit.ts';
 import { boundaryWall } from '../time/zone.ts';
 
 const isTemporal = (type: string) => /^(date|timestamp(\(\d\))? with(out)? time zone)$/.test(type);
@@ -33,7 +34,10 @@ export function timeColumnOf({ definition: { kind, schedule }, version }: Model)
 /** Selects the rows of a span. */
 export function timeFilter(model: Model, { start, end }: Span): Sql | undefined {
   const time = timeColumnOf(model);
-  return time && sql`${time.column} >= ${time.bound(start)} AND ${time.column} < ${time.bound(end)}`;
+  const { schedule } = model.definition;
+  // The column may be too coarse to tell a part of an interval from the rest.
+  const last = schedule.allowsPartials && end < FOREVER ? ceil(end, schedule) : end;
+  return time && sql`${time.column} >= ${time.bound(start)} AND ${time.column} < ${time.bound(last)}`;
 }
 
 /** Why a column cannot route rows to intervals, and the remedy. */

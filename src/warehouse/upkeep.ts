@@ -1,13 +1,16 @@
 import { placeOfKey } from '../model/definition.ts';
 import type { Graph } from '../model/graph.ts';
 import { hashOf } from '../model/hash.ts';
+import { isScd, keysOf } from '../model/kind.ts';
 import { isView, type Model } from '../model/model.ts';
 import { indexedKey } from '../quality/check-sql.ts';
+import { foldIdentifier } from '../sql/names.ts';
 import { identifier, join, sql, type Sql } from '../sql/text.ts';
 import type { Database } from './database.ts';
 import { hasCode, LOCK_NOT_AVAILABLE } from './errors.ts';
 import { DATA_SCHEMA, physical } from './relations.ts';
 import type { Statement, Transaction } from './transaction.ts';
+import { hashOfKeys } from './writers/staged.ts';
 import type { Written } from './writers/writer.ts';
 
 /** By name: the time column, the keys that batches must look up, and what the header asks for. */
@@ -23,9 +26,17 @@ function indexesOf(model: Model): Map<string, Sql> {
           ...keys.map((names) => join(names.map((name) => indexedKey(identifier(name), name, version.columns)))),
         ]
       : []),
+    ...mergeKeyIndex(model),
     ...metadata.indexes.map((names) => join(names.map((name) => identifier(name)))),
   ];
   return new Map(indexes.map((columns) => [`${version.relation}_${hashOf(columns).slice(0, 8)}`, columns]));
+}
+
+/** So that a small batch need not scan the table for its keys. An expression may not be fit for an index. */
+function mergeKeyIndex({ definition: { kind }, version }: Model): Sql[] {
+  const names = isScd(kind) ? [] : keysOf(kind).map(({ text }) => foldIdentifier(text));
+  const arePlain = names.length > 0 && names.every((name) => version.columns.some((column) => column.name === name));
+  return arePlain ? [hashOfKeys(names.map((name) => identifier(name)))] : [];
 }
 
 export function createIndexes(model: Model, existing?: ReadonlySet<string>): Statement[] {
@@ -49,10 +60,9 @@ export async function addIndexes(tx: Transaction, models: readonly Model[]): Pro
 
 /** Drops the indexes that a kept table's model no longer asks for. One that readers keep busy is left. */
 export async function dropIndexes(database: Database, before: Graph, after: Graph): Promise<void> {
-  for (const model of after.models) {
-    const old = before.find(model.name);
-    if (old?.version.relation !== model.version.relation || old.version.definitionId === model.version.definitionId)
-      continue;
+  for (const model of after.nodes) {
+    const old = before.withRelation(model.version.relation);
+    if (!old || old.version.definitionId === model.version.definitionId) continue;
     for (const name of [...indexesOf(old).keys()].filter((index) => !indexesOf(model).has(index))) {
       await database
         .transaction((tx) => tx.run(sql`SET LOCAL lock_timeout = '200ms'`, sql`DROP INDEX IF EXISTS ${physical(name)}`))

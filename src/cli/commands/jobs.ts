@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
-import type { Decision, JobRecord, Promotion } from '../../index.ts';
-import { listSome } from '../../words.ts';
-import { positiveInteger, withClient } from '../context.ts';
+import type { Decision, JobRecord } from '../../index.ts';
+import { withClient } from '../context.ts';
 import { follow, idsOf } from '../follow.ts';
 import { describeStatus } from '../status-view.ts';
 import { table } from '../text.ts';
@@ -77,18 +76,6 @@ export function addJobCommands(program: Command): void {
         }),
       );
   }
-
-  program
-    .command('history')
-    .description("list an environment's promotions, with who approved each")
-    .argument('[env]', 'the environment (default: prod)')
-    .option('--limit <count>', 'how many, from the newest (default: 50)', positiveInteger)
-    .action((environment: string | undefined, flags: { limit?: number }, command: Command) =>
-      withClient(command, async (tidemark, output) => {
-        const history = await tidemark.history(environment, flags);
-        output.result({ history }, () => describeHistory(history));
-      }),
-    );
 }
 
 function describeJobs(jobs: readonly JobRecord[]): string {
@@ -101,19 +88,4 @@ function describeJobs(jobs: readonly JobRecord[]): string {
     job.requestedBy,
   ]);
   return table(['id', 'environment', 'phase', 'started', 'by'], rows);
-}
-
-function describeHistory(history: readonly Promotion[]): string {
-  const rows = history.map(({ planId, promotedAt, requestedBy, approvedBy, comment, changes }) => [
-    planId,
-    promotedAt,
-    requestedBy,
-    approvedBy ?? '',
-    listSome(
-      changes.map(({ model }) => model),
-      3,
-    ),
-    comment ?? '',
-  ]);
-  return table(['plan', 'promoted', 'requested by', 'approved by', 'changes', 'comment'], rows);
 }

@@ -8,6 +8,8 @@ interface PlanFlags extends Omit<PlanOptions, 'noGaps'>, ReviewFlags {
   readonly selectModel?: string[];
   readonly backfillModel?: string[];
   readonly allowDestructiveModel?: string[];
+  readonly allowAdditiveModel?: string[];
+  readonly reprocessModel?: string[];
   readonly gaps: boolean;
   readonly restateModel?: string[];
   readonly prompts: boolean;
@@ -41,7 +43,16 @@ export function addPlanCommands(program: Command): void {
     .option('--run', 'also fill what is due in the models that the changes do not touch')
     .option('--categorize <model=category>', 'say that a change is breaking or non_breaking', collectCategory)
     .option('--no-auto-categorization', 'ask for the category of every change')
-    .option('--allow-destructive-model <selector>', 'let the history of these models come out empty', collect)
+    .option('--forward-only', 'keep the history as it is, and apply the changes from a boundary on')
+    .option('--effective-from <time>', "that boundary (default: the end of prod's coverage at the promotion)")
+    .option('--reprocess-model <selector>', "compute the history of these models again under today's logic", collect)
+    .option('--allow-destructive-model <selector>', 'let these models lose columns or history', collect)
+    .option(
+      '--allow-additive-model <selector>',
+      'let these models gain columns forward-only, without a warning',
+      collect,
+    )
+    .addOption(new Option('--enable-preview', 'forward-only changes always have a preview').hideHelp())
     .option('--skip-tests', 'do not point out that unit tests are not run')
     .option('--skip-linter', 'do not lint the edited models')
     .option('--no-prompts', 'ask nothing but whether to apply');
@@ -62,7 +73,7 @@ export function addPlanCommands(program: Command): void {
     .option('--to <plan>', 'the plan to go back to (default: the one before the latest change)')
     .option('--execution-time <time>', 'act as if it were this time')
     .option('--no-prompts', 'ask nothing but whether to apply')
-    .option('--allow-destructive-model <selector>', 'let the history of these models come out empty', collect);
+    .option('--allow-destructive-model <selector>', 'let these models lose history', collect);
   addReviewOptions(revert).action((environment: string | undefined, flags: PlanFlags & { to?: string }) =>
     withClient(revert, async (tidemark, output) => {
       const { to, executionTime, allowDestructiveModel: allowDestructiveModels } = flags;
@@ -87,6 +98,8 @@ function optionsOf(flags: PlanFlags, mayAsk: boolean): PlanOptions {
     selectModels: flags.selectModel,
     backfillModels: flags.backfillModel,
     allowDestructiveModels: flags.allowDestructiveModel,
+    allowAdditiveModels: flags.allowAdditiveModel,
+    reprocessModels: flags.reprocessModel,
     restateModels: flags.restateModel,
     noGaps: !flags.gaps,
     askCategory: mayAsk ? askOnce : undefined,

@@ -21,6 +21,11 @@ export const CORE = `
     guardian text,
     revision int NOT NULL DEFAULT 0,
     failed_as text,
+    was_served boolean NOT NULL DEFAULT false,
+    closed_at bigint,
+    copied_revision int,
+    held_by text,
+    restated_at bigint,
     entries jsonb NOT NULL DEFAULT '[]'
   ) WITH (fillfactor = 50);
 
@@ -31,6 +36,8 @@ export const CORE = `
     relations text[] NOT NULL,
     published text[] NOT NULL,
     categorizations json NOT NULL,
+    forward_changes json NOT NULL,
+    is_floating boolean NOT NULL,
     suffix_target text NOT NULL,
     register_comments boolean NOT NULL,
     released_at timestamptz

@@ -1,8 +1,9 @@
 import { TidemarkError } from '../../errors.ts';
-import type { Column } from '../../model/definition.ts';
-import { sql, type Sql } from '../../sql/text.ts';
-import { columnList, physical, querySql } from '../relations.ts';
-import { timeFilter } from '../time-column.ts';
+import { queryColumns, type Column } from '../../model/definition.ts';
+import type { Bindings } from '../../sql/template.ts';
+import { join, sql, type Sql } from '../../sql/text.ts';
+import { columnList, physical, querySql, typedNull } from '../relations.ts';
+import { timeColumnOf, timeFilter } from '../time-column.ts';
 import type { Transaction } from '../transaction.ts';
 import type { Batch, Writer } from './writer.ts';
 
@@ -10,7 +11,7 @@ import type { Batch, Writer } from './writer.ts';
 export const writeQuery: Writer = async (tx, batch) => {
   const { model, span } = batch;
   const table = physical(model.version.relation);
-  if (!model.definition.declaredColumns) await refuseDrift(tx, batch);
+  await refuseDrift(tx, batch);
   // DELETE, since TRUNCATE would show an empty table to readers with an older snapshot.
   const [deleted, inserted] = await tx.run(sql`DELETE FROM ${table} WHERE ${timeFilter(model, span) ?? sql`TRUE`}`, {
     sql: sql`INSERT INTO ${table} ${batchQuery(batch)}`,
@@ -19,10 +20,22 @@ export const writeQuery: Writer = async (tx, batch) => {
   return { inserted: inserted?.rowCount ?? 0, deleted: deleted?.rowCount ?? 0 };
 };
 
-export function batchQuery({ model, span, bindings }: Batch): Sql {
+export function batchQuery(batch: Batch): Sql {
+  const { model, span } = batch;
   const { definition, version } = model;
-  const query = querySql(definition, bindings, definition.declaredColumns && version.columns.map(withoutLength));
-  return sql`SELECT ${columnList(version.columns)} FROM (${query}) AS batch WHERE ${timeFilter(model, span) ?? sql`TRUE`}`;
+  const columns = queryColumns(definition, version.columns);
+  const query = querySql(definition, queryBindings(batch), definition.declaredColumns && columns.map(withoutLength));
+  return sql`SELECT ${columnList(columns)} FROM (${query}) AS batch WHERE ${timeFilter(model, span) ?? sql`TRUE`}`;
+}
+
+/** A model that reads itself sees only what lies before the batch, so that a restatement gives what the first run did. */
+function queryBindings({ model, span, bindings }: Batch): Bindings {
+  const { name, version } = model;
+  const time = timeColumnOf(model);
+  const earlier = time ? sql`${time.column} < ${time.bound(span.start)}` : sql`TRUE`;
+  const itself = sql`(SELECT ${columnList(version.columns)} FROM ${physical(version.inputs[name] ?? version.relation)} WHERE ${earlier})`;
+  const { relation } = bindings;
+  return { ...bindings, relation: relation && ((hole) => (hole.model === name ? itself : relation(hole))) };
 }
 
 /** A cast cuts a long string without a word, where the INSERT refuses it. */
@@ -34,11 +47,15 @@ function withoutLength(column: Column): Column {
 }
 
 /** When a source's types change under a model, the INSERT would round or convert silently. */
-async function refuseDrift(tx: Transaction, { model, bindings }: Batch): Promise<void> {
-  const { definition, version } = model;
+export async function refuseDrift(tx: Transaction, batch: Batch): Promise<void> {
+  const { definition, version } = batch.model;
+  if (definition.declaredColumns) return;
   const results = await tx.run(
-    { sql: sql`SELECT * FROM (${querySql(definition, bindings)}) AS batch WHERE FALSE`, origin: definition.query },
-    sql`SELECT * FROM ${physical(version.relation)} WHERE FALSE`,
+    {
+      sql: sql`SELECT * FROM (${querySql(definition, queryBindings(batch))}) AS batch WHERE FALSE`,
+      origin: definition.query,
+    },
+    sql`SELECT ${join(queryColumns(definition, version.columns).map(typedNull))} WHERE FALSE`,
   );
   const [yielded = [], stored = []] = results.map(({ fields }) =>
     fields.map((field) => ({ name: field.name, key: `${field.dataTypeID}/${field.dataTypeModifier}/${field.name}` })),

@@ -1,0 +1,104 @@
+// What the writers of tables that carry state share: the batch is staged, and then matched with the table by key.
+import { DataError } from '../../errors.ts';
+import { placeOfKey, queryColumns, type Column } from '../../model/definition.ts';
+import { keysOf } from '../../model/kind.ts';
+import { storedColumns, type Model } from '../../model/model.ts';
+import { render, type Template } from '../../sql/template.ts';
+import { identifier, join, sql, type Sql } from '../../sql/text.ts';
+import { columnDefinitions, columnList, physical } from '../relations.ts';
+import type { Statement } from '../transaction.ts';
+import { batchQuery, refuseDrift } from './query.ts';
+import type { Batch, Writer } from './writer.ts';
+
+export const STAGE = identifier('pg_temp', 'tidemark_batch');
+
+export interface Merge extends Batch {
+  readonly table: Sql;
+  /** Those of the stage. */
+  readonly columns: readonly Column[];
+}
+
+/** Moves the staged rows into the table. The last statement's count is that of the rows written. */
+export interface Merger {
+  readonly statements: (merge: Merge) => Sql[];
+  readonly needsUniqueKeys?: boolean;
+}
+
+/** The query's columns, in the table's types. */
+export function stagedColumns(model: Model): Column[] {
+  const stored = storedColumns(model);
+  return queryColumns(model.definition, model.version.columns).map(
+    (column) => stored.find(({ name }) => name === column.name) ?? column,
+  );
+}
+
+export function createStage(model: Model): Sql {
+  return sql`CREATE TABLE ${STAGE} (${columnDefinitions(stagedColumns(model))})`;
+}
+
+export function mergeStatements({ statements }: Merger, batch: Batch, table: Sql): Statement[] {
+  const origin = placeOfKey(batch.model.definition, 'kind');
+  return statements({ ...batch, table, columns: stagedColumns(batch.model) }).map((text) => ({ sql: text, origin }));
+}
+
+export function stagedWriter(merger: Merger): Writer {
+  return async (tx, batch) => {
+    const { model } = batch;
+    await refuseDrift(tx, batch);
+    const [, , , repeated] = await tx.run(
+      createStage(model),
+      { sql: sql`INSERT INTO ${STAGE} ${batchQuery(batch)}`, origin: model.definition.query },
+      sql`ANALYZE ${STAGE}`,
+      ...(merger.needsUniqueKeys ? [firstRepeatedKey(batch)] : []),
+    );
+    const [key, copies] = repeated?.rows[0] ?? [];
+    if (key) {
+      const keys = keysOf(model.definition.kind)
+        .map(({ text }) => text)
+        .join(', ');
+      throw new DataError(
+        'its query yields a key more than once',
+        `: (${keys}) = ${key} comes ${copies ?? ''} times. Nothing was written. Make the query keep one row for each key, as with DISTINCT ON, or set batch_size 1 if each interval has one.`,
+      );
+    }
+    const results = await tx.run(
+      ...mergeStatements(merger, batch, physical(model.version.relation)),
+      sql`DROP TABLE ${STAGE}`,
+    );
+    const counts = results.slice(0, -1).map(({ rowCount }) => rowCount ?? 0);
+    return { inserted: counts.pop() ?? 0, deleted: counts.reduce((sum, count) => sum + count, 0) };
+  };
+}
+
+function firstRepeatedKey(batch: Batch): Sql {
+  const keys = join(rendered(keysOf(batch.model.definition.kind), batch));
+  return sql`SELECT left(ROW(${keys})::text, 200), count(*) FROM ${STAGE} GROUP BY ${keys} HAVING count(*) > 1 LIMIT 1`;
+}
+
+export function rendered(expressions: readonly Template[], { bindings }: Pick<Batch, 'bindings'>): Sql[] {
+  return expressions.map((expression) => sql`(${render(expression, bindings)})`);
+}
+
+/** Unlike the keys themselves it is never NULL or too long, so a join can hash it and an index can hold it. */
+export function hashOfKeys(keys: readonly Sql[]): Sql {
+  return sql`hash_record_extended(ROW(${join(keys)}), 0)`;
+}
+
+/** A relation's rows with their keys worked out, under names that `isSameKey` knows. */
+export function withKeys(relation: Sql, merge: Merge, alias: Sql, selected = columnList(merge.columns)): Sql {
+  const keys = rendered(keysOf(merge.model.definition.kind), merge);
+  const named = keys.map((key, i) => sql`${key} AS tidemark_key_${i}`);
+  return sql`(SELECT ${selected}, ${join(named)}, ${hashOfKeys(keys)} AS tidemark_hash FROM ${relation}) AS ${alias}`;
+}
+
+export function keyColumns({ model }: Merge): Sql[] {
+  return [sql`tidemark_hash`, ...keysOf(model.definition.kind).map((_, i) => sql`tidemark_key_${i}`)];
+}
+
+/** A NULL matches a NULL, or such a row would be added again by every batch. */
+export function isSameKey(merge: Merge, a: Sql, b: Sql): Sql {
+  return join(
+    keyColumns(merge).map((key, i) => sql`${a}.${key} ${i === 0 ? sql`=` : sql`IS NOT DISTINCT FROM`} ${b}.${key}`),
+    ' AND ',
+  );
+}
