@@ -27,6 +27,8 @@ export interface LintContext {
   /** Leave out the advice that the config did not ask for. */
   readonly forPlan: boolean;
   readonly externalModels: readonly { readonly name: string }[];
+  /** Called only if a rule needs it, since it reads every test. */
+  readonly testedModels: () => ReadonlySet<string>;
 }
 
 /** Findings by file and line. Throws a ProjectError if a model ignores a rule that does not exist. */
@@ -43,7 +45,7 @@ export function lintModels(
     const { definition } = model;
     const ignored = new Set([...settings.ignored_rules, ...rulesIgnoredBy(definition, problems)]);
     let query: Query | undefined;
-    const subject = { definition, externalModels, query: () => (query ??= analyse(model, graph)) };
+    const subject = { ...context, definition, externalModels, query: () => (query ??= analyse(model, graph)) };
     return RULES.flatMap((rule): Finding[] => {
       const severity = severityOf(rule, settings, context.forPlan);
       if (!severity || !rule.check || ignored.has(ALL) || ignored.has(rule.name)) return [];

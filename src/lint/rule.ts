@@ -9,6 +9,8 @@ export interface Subject {
   readonly query: () => Query | undefined;
   /** The sources that the project declares. */
   readonly externalModels: ReadonlySet<string>;
+  /** The models that have a unit test. */
+  readonly testedModels: () => ReadonlySet<string>;
 }
 
 export interface Fault extends Place {

@@ -60,6 +60,21 @@ GROUP BY day
 SELECT sum(orders) AS orders, sum(revenue) AS revenue
 FROM example.daily_sales
 `,
+  'tests/test_daily_sales.yaml': `# Run by \`tidemark test\`, and before each plan that has changes.
+test_sums_each_day_of_the_batch:
+  model: example.daily_sales
+  vars: { start: 2026-01-01, end: 2026-01-02 }
+  inputs:
+    example.orders:
+      - { id: 1, day: 2026-01-01, amount: 10.00 }
+      - { id: 2, day: 2026-01-01, amount: 2.50 }
+      - { id: 3, day: 2026-01-02, amount: 7.25 }
+      - { id: 4, day: 2026-01-03, amount: 99.00 }
+  outputs:
+    query:
+      - { day: 2026-01-01, orders: 2, revenue: 12.50 }
+      - { day: 2026-01-02, orders: 1, revenue: 7.25 }
+`,
   'audits/positive.sql': `AUDIT (name positive);
 
 SELECT * FROM @this_model WHERE @column <= 0

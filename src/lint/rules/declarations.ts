@@ -40,3 +40,13 @@ export const noMissingExternalModels: Rule = {
         remedy: 'Run `tidemark create_external_models`.',
       })),
 };
+
+export const noMissingUnitTest: Rule = {
+  name: 'no_missing_unit_test',
+  byDefault: 'nowhere',
+  check({ definition: { name, file, line, query }, testedModels }) {
+    if (!query || testedModels().has(name)) return [];
+    const remedy = `Add one with model: ${name} to a file such as tests/test_models.yaml.`;
+    return [{ file, line, message: 'this model has no unit test', remedy }];
+  },
+};

@@ -2,7 +2,7 @@ import { suggest } from '../../words.ts';
 import type { Rule } from '../rule.ts';
 import { batchDependentResult } from './batch-dependence.ts';
 import { clockInIncremental } from './clock.ts';
-import { missingAudit, missingGrain, noMissingExternalModels } from './declarations.ts';
+import { missingAudit, missingGrain, noMissingExternalModels, noMissingUnitTest } from './declarations.ts';
 import { noAmbiguousProjections, noSelectStar } from './select-list.ts';
 import { missingTimeFilter } from './time-filter.ts';
 import { zoneDependentView } from './time-zone.ts';
@@ -17,11 +17,10 @@ export const RULES: readonly Rule[] = [
   noSelectStar,
   noAmbiguousProjections,
   noMissingExternalModels,
+  noMissingUnitTest,
   // PostgreSQL's compilation refuses these two before any rule runs.
   { name: 'ambiguous_or_invalid_column', byDefault: 'nowhere' },
   { name: 'invalid_select_star_expansion', byDefault: 'nowhere' },
-  // The linter does not read tests/.
-  { name: 'no_missing_unit_test', byDefault: 'nowhere' },
 ];
 
 /** Stands for every rule in a list of rules. */
