@@ -75,7 +75,7 @@ export async function compileWithEras(
 ) {
   for (const faces = new Map<string, readonly Column[]>(); ;) {
     const problems = new Problems();
-    const shapes = await compileModels(database, root, candidates, problems, faces);
+    const shapes = await compileModels(database, root, candidates, problems, { faces });
     const graph = graphOf(shapes);
     const moved = graph.models.filter(
       (model) =>

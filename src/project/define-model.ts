@@ -26,6 +26,8 @@ export interface ProjectScope {
   readonly modelNames: ReadonlySet<string>;
   readonly audits: ReadonlyMap<string, Audit>;
   readonly problems: Problems;
+  /** The query's `@runtime_stage`. Default: evaluating. */
+  readonly stage?: string;
 }
 
 /** Reports all of a model's problems, and gives its definition if enough of it could be read. */
@@ -51,7 +53,7 @@ export async function defineModel(model: ModelFile, project: ProjectScope): Prom
     problems.each(config.model_defaults[key].entries(), ([i, text]) =>
       Phrase.of({ ...config.placeOf(['model_defaults', key, i]), text }),
     );
-  const [evaluating, auditing] = [scopeAt('evaluating'), scopeAt('auditing')];
+  const [evaluating, auditing] = [scopeAt(project.stage ?? 'evaluating'), scopeAt('auditing')];
   const read = (phrases: readonly Phrase[]) => problems.each(phrases, (phrase) => readStatement(phrase, evaluating));
 
   const written = read(model.statements);

@@ -1,5 +1,5 @@
 import picomatch from 'picomatch';
-import { Problems, TidemarkError, type Place } from '../errors.ts';
+import { Problems, required, TidemarkError, type Place } from '../errors.ts';
 import type { Definition } from '../model/definition.ts';
 import { hashOf } from '../model/hash.ts';
 import { orderByDependency } from '../model/order.ts';
@@ -18,6 +18,8 @@ export interface Project {
   /** By the hash of their content, parents before children. */
   readonly definitions: ReadonlyMap<string, Definition>;
   readonly externalModels: readonly ExternalModel[];
+  /** A model as a unit test with these variables sees it. Absent where the definitions are not from the files. */
+  readonly defineForTest?: (name: string, config: Config) => Promise<Definition>;
 }
 
 /** Reads a project's files, and throws all of its problems at once. */
@@ -85,6 +87,16 @@ export async function loadProject(location: ProjectLocation): Promise<Project> {
     config,
     definitions: new Map(ordered.map((definition) => [hashOf(definition), definition])),
     externalModels,
+    async defineForTest(name, testConfig) {
+      const file = required(
+        files.find((candidate) => candidate.name === name),
+        name,
+      );
+      const found = new Problems();
+      const definition = await defineModel(file, { ...scope, config: testConfig, stage: 'testing', problems: found });
+      found.throwIfAny();
+      return required(definition, name);
+    },
   };
 }
 

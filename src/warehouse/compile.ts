@@ -31,11 +31,11 @@ const MODELS_PER_TRANSACTION = 200;
 export async function compileModels(
   database: Database,
   root: string,
-  candidates: readonly Candidate[],
+  candidates: readonly Pick<Candidate, 'definition' | 'unchanged'>[],
   problems: Problems,
-  faces: Faces = new Map(),
+  { known, faces = new Map() }: { readonly known?: ReadonlyMap<string, Shape>; readonly faces?: Faces } = {},
 ): Promise<Map<string, Shape>> {
-  const shapes = new Map<string, Shape>();
+  const shapes = new Map(known);
   for (const { unchanged } of candidates) if (unchanged) shapes.set(unchanged.name, unchanged.version);
   const changed = candidates.filter(({ unchanged }) => !unchanged).map(({ definition }) => definition);
 
