@@ -1,4 +1,5 @@
 import { lintModels, type Finding } from '../lint/lint.ts';
+import { testedModels } from '../unit-tests/discovery.ts';
 import { compileProject } from './compile-project.ts';
 import { selectIn } from './selection.ts';
 import type { Session } from './session.ts';
@@ -23,7 +24,11 @@ export async function lintProject(session: Session, { selectModels }: LintOption
   const { project, graph } = await compileProject(session, session.environment(undefined), {});
   const { config, externalModels } = project;
   const models = selectIn(config.root, selectModels, graph) ?? graph.models;
-  const findings = lintModels(models, graph, config.linter, { forPlan: false, externalModels });
+  const findings = lintModels(models, graph, config.linter, {
+    forPlan: false,
+    externalModels,
+    testedModels: testedModels(config),
+  });
   const errors = findings.filter(({ severity }) => severity === 'error').length;
   const { enabled } = config.linter;
   return { enabled, models: enabled ? models.length : 0, errors, warnings: findings.length - errors, findings };

@@ -10,9 +10,9 @@ import type { Change, PlanSummary, PlanTarget } from '../plan/plan.ts';
 import { checkPublicNames, modelsToPublish } from '../plan/publication.ts';
 import type { Scope } from '../plan/scope.ts';
 import { forwardedIn } from '../plan/settlement.ts';
-import { listFiles } from '../project/files.ts';
 import type { Project } from '../project/load.ts';
 import { readLedgers } from '../state/ledgers.ts';
+import { testedModels } from '../unit-tests/discovery.ts';
 import { readOwnRelations, type Source } from '../warehouse/catalog.ts';
 import { lockTableWarning } from '../warehouse/view-locks.ts';
 import { findViewChanges, planSwitches } from '../warehouse/view-switch.ts';
@@ -22,6 +22,7 @@ import { estimateBackfills } from './estimates.ts';
 import { restatementOf } from './restatement.ts';
 import { selectIn } from './selection.ts';
 import type { Session } from './session.ts';
+import { testBeforePlan } from './unit-tests.ts';
 
 export interface PlanOptions extends CompileOptions, CategoryOptions {
   /** Outside prod, make views for the models that are the same as in prod too. */
@@ -41,7 +42,7 @@ export interface PlanOptions extends CompileOptions, CategoryOptions {
   /** Selectors. These models may gain a column or a wider type forward-only, without a warning. */
   readonly allowAdditiveModels?: readonly string[];
   readonly skipLinter?: boolean;
-  /** Leaves out the note that unit tests are not run. */
+  /** Do not run the unit tests, which a plan with changes otherwise must pass. */
   readonly skipTests?: boolean;
   /**
    * Selectors, or names of sources. Their rows from `start` to `end` are computed again, with all that rests on them.
@@ -108,6 +109,7 @@ export async function draftPlan(
   checkPublicNames(deployment, problems);
   const lint = options.skipLinter || origin !== 'files' ? [] : lintChanges(project, graph, changes, problems);
   problems.throwIfAny();
+  if (origin === 'files') await testBeforePlan(session, { project, graph, changes }, options);
 
   return (await session.database()).read(async (tx) => {
     const relations = await readOwnRelations(tx);
@@ -119,11 +121,7 @@ export async function draftPlan(
       ...{ deployment, current, base, changes, relations, views, outlook, scope, hazards },
       ledgers: state.id === undefined ? new Map() : await readLedgers(tx, models, relations),
       fillsAll: options.run === true || (!restatement && (options.executionTime ?? options.end) !== undefined),
-      warnings: [
-        ...externalModelWarnings(project, sources),
-        ...(options.skipTests ? [] : unitTestWarnings(project)),
-        ...(await lockTableWarning(tx, views.length)),
-      ],
+      warnings: [...externalModelWarnings(project, sources), ...(await lockTableWarning(tx, views.length))],
     });
     const facts = { graph, deployed: base?.graph, relations, executionTime: outlook.executionTime };
     return {
@@ -171,7 +169,11 @@ function lintChanges(
   problems: Problems,
 ): Finding[] {
   const models = changes.flatMap(({ model, change }) => (change === 'indirect' ? [] : (graph.find(model) ?? [])));
-  const findings = lintModels(models, graph, config.linter, { forPlan: true, externalModels });
+  const findings = lintModels(models, graph, config.linter, {
+    forPlan: true,
+    externalModels,
+    testedModels: testedModels(config),
+  });
   for (const finding of findings.filter(({ severity }) => severity === 'error')) {
     problems.add(finding, `${finding.message} [${finding.rule}]`, finding.remedy);
   }
@@ -190,10 +192,4 @@ function externalModelWarnings({ externalModels }: Project, sources: ReadonlyMap
         ]
       : [];
   });
-}
-
-/** SQLMesh would stop a plan on a failing one, so its users must not think that they passed. */
-function unitTestWarnings({ config }: Project): string[] {
-  const hasTests = listFiles(config.root, 'tests').some((file) => /\/test[^/]*\.ya?ml$/.test(file));
-  return hasTests ? ['tidemark does not run the unit tests in tests/.'] : [];
 }

@@ -6,6 +6,8 @@ import { readConfig, type ProjectLocation } from '../project/config.ts';
 import { loadProject } from '../project/load.ts';
 import { listEnvironments, listPromotions, type EnvironmentSummary, type Promotion } from '../state/environments.ts';
 import { listJobs, readJob, type JobRecord } from '../state/jobs.ts';
+import type { CreateTestOptions } from '../unit-tests/create-test.ts';
+import type { TestReport } from '../unit-tests/report.ts';
 import { gatherInfo, type Info } from './info.ts';
 import {
   createExternalModels,
@@ -28,6 +30,7 @@ import { ScheduleControl } from './schedules.ts';
 import { noSuchEnvironment, Session } from './session.ts';
 import { submitPlan, submitRun, type ApplyOptions, type RunOptions } from './submit.ts';
 import { listVersions, type ModelVersion } from './versions.ts';
+import { testProject, writeTest, type TestOptions } from './unit-tests.ts';
 
 export interface ConnectOptions extends ProjectLocation {
   /** Told when a local service is being installed or started. */
@@ -165,6 +168,16 @@ export class Tidemark {
   /** Looks for mistakes in the project's models. It writes nothing and needs no Temporal. */
   lint(options: LintOptions = {}): Promise<LintResult> {
     return lintProject(this.#session, options);
+  }
+
+  /** Runs unit tests in transactions that are rolled back. One that fails is in the report, and throws nothing. */
+  test(options: TestOptions = {}): Promise<TestReport> {
+    return testProject(this.#session, options);
+  }
+
+  /** Writes a unit test from rows of the warehouse and what the model makes of them. Gives the file's name. */
+  createTest(model: string, options: CreateTestOptions = {}): Promise<string> {
+    return writeTest(this.#session, model, options);
   }
 
   /** Runs SQL on the warehouse in one transaction, and gives the last statement's rows. */

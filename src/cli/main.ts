@@ -12,6 +12,7 @@ import { addProjectCommands } from './commands/project.ts';
 import { addRunCommand } from './commands/run.ts';
 import { addScheduleCommands } from './commands/schedule.ts';
 import { addServiceCommands } from './commands/services.ts';
+import { addTestCommands } from './commands/test.ts';
 import type { GlobalFlags } from './context.ts';
 import { printable } from './text.ts';
 
@@ -35,6 +36,7 @@ addJanitorCommands(program);
 addProjectCommands(program);
 addLineageCommand(program);
 addLintCommand(program);
+addTestCommands(program);
 addServiceCommands(program);
 
 // As when the output is piped into head.

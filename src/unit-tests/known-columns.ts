@@ -73,7 +73,7 @@ export async function findColumns(finder: ColumnFinder, tables: Iterable<string>
 
   const open = [...models.values()].filter(({ name, query }) => query && needed.has(name) && !shapes.has(name));
   const candidates = open.map((model) => ({ definition: withSourcesAsParents(model) }));
-  const all = await compileModels(database, project.config.root, candidates, problems, shapes);
+  const all = await compileModels(database, project.config.root, candidates, problems, { known: shapes });
   const known = new Map(
     Array.from(all, ([name, { columns }]): [string, KnownTable] => [name, { columns, isComplete: true }]),
   );

@@ -20,12 +20,6 @@ test('plan --explain --json has the documented form, writes nothing and needs no
   expect(await box.count(`pg_namespace WHERE nspname ~ 'tidemark|shop'`)).toBe(0);
 });
 
-test('a plan says that unit tests are not run, unless they are skipped', async () => {
-  const box = await shop({ files: { 'tests/test_orders.yaml': 'test_orders: {model: shop.orders}' } });
-  expect((await box.json('plan', '--explain')).warnings).toEqual([expect.stringContaining('unit tests')]);
-  expect((await box.json('plan', '--explain', '--skip-tests')).warnings).toEqual([]);
-});
-
 test('output that is piped has no colours, even in CI', async () => {
   expect((await (await shop()).cli('plan', '--explain', { CI: 'true' })).stdout).toMatch(/^Plan for prod/);
 });

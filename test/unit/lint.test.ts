@@ -32,7 +32,11 @@ async function lint(header, query, { config = '', forPlan = true, files = {} } =
   const routines = routinesAround([], []);
   const precedents = { categories: new Map(), remembered: [], executionTime: Date.UTC(2026, 0, 6) };
   const graph = buildGraph(findCandidates(definitions, SOURCES, routines, undefined), shapes, routines, precedents);
-  return lintModels([graph.get('shop.subject')], graph, settings.linter, { forPlan, externalModels });
+  return lintModels([graph.get('shop.subject')], graph, settings.linter, {
+    forPlan,
+    externalModels,
+    testedModels: () => new Set(['shop.subject']),
+  });
 }
 
 const rulesOf = async (...args) => (await lint(...args)).map(({ rule }) => rule);

@@ -3,6 +3,7 @@ import type { Category, Change, PlanOptions, TimeOptions } from '../../index.ts'
 import { addTimeOptions, collect, isInteractive, withClient } from '../context.ts';
 import { askCategory } from '../questions.ts';
 import { addReviewOptions, reviewAndApply, type ReviewFlags } from '../review.ts';
+import { showFailedTests } from '../test-view.ts';
 
 interface PlanFlags extends Omit<PlanOptions, 'noGaps'>, ReviewFlags {
   readonly selectModel?: string[];
@@ -53,14 +54,14 @@ export function addPlanCommands(program: Command): void {
       collect,
     )
     .addOption(new Option('--enable-preview', 'forward-only changes always have a preview').hideHelp())
-    .option('--skip-tests', 'do not point out that unit tests are not run')
+    .option('--skip-tests', 'do not run the unit tests')
     .option('--skip-linter', 'do not lint the edited models')
     .option('--no-prompts', 'ask nothing but whether to apply');
   addReviewOptions(command).action((environment: string | undefined, flags: PlanFlags) =>
     withClient(command, async (tidemark, output) => {
       const mayAsk = flags.prompts && isInteractive();
       const options = optionsOf(flags, mayAsk);
-      const plan = await tidemark.plan(environment, options);
+      const plan = await tidemark.plan(environment, options).catch(showFailedTests);
       const replan = (dates: TimeOptions) => tidemark.plan(environment, { ...options, ...dates });
       await reviewAndApply({ tidemark, output, flags, replan: mayAsk ? replan : undefined }, plan);
     }),
