@@ -38,8 +38,10 @@ async function headerLineOf(root: string, kind: SeedKind): Promise<string> {
 
 /** Without a setting, the delimiter is the only one that the header holds. Spreadsheets choose it by locale. */
 export async function delimiterOf(root: string, kind: SeedKind): Promise<string> {
-  if (kind.csv.delimiter) return kind.csv.delimiter;
-  const header = await headerLineOf(root, kind);
+  return kind.csv.delimiter ?? delimiterIn(await headerLineOf(root, kind));
+}
+
+export function delimiterIn(header: string): string {
   const [only = ',', another] = DELIMITERS.filter((delimiter) => header.includes(delimiter));
   return another ? ',' : only;
 }

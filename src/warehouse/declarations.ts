@@ -5,7 +5,7 @@ import { sql, type Sql } from '../sql/text.ts';
 import { as, typeOf, type NodeType } from '../sql/tree.ts';
 import type { Statement } from './transaction.ts';
 
-const DECLARATIONS: ReadonlySet<NodeType> = new Set([
+export const DECLARATIONS: ReadonlySet<NodeType> = new Set([
   'CompositeTypeStmt',
   'CreateDomainStmt',
   'CreateEnumStmt',
