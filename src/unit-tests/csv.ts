@@ -1,6 +1,8 @@
 import { CsvError, parse, type Info } from 'csv-parse/sync';
 import { fail } from '../errors.ts';
+import { delimiterIn } from '../project/seed-file.ts';
 import type { Fragment } from '../sql/tokens.ts';
+import { plural } from '../words.ts';
 import { fieldsOf, isTrue, textOf, type Entry, type Written } from './written.ts';
 
 const SETTINGS = [
@@ -23,8 +25,8 @@ export function csvRows({ file, line: firstLine, text }: Fragment, written: Writ
   const nulls = (markers?.form === 'list' ? markers.items : markers ? [markers] : []).map((marker) =>
     marker.form === 'null' ? 'NULL' : textOf(marker, 'na_values'),
   );
-  const delimiter = setting('sep') ?? setting('delimiter') ?? ',';
-  const heading = text.trimStart().split('\n', 1)[0] ?? '';
+  const heading = (text.trimStart().split('\n', 1)[0] ?? '').replace(/"[^"]*"/g, '""');
+  const delimiter = setting('sep') ?? setting('delimiter') ?? delimiterIn(heading);
   let records: { record: (string | null)[]; info: Info }[];
   try {
     records = parse(text, {
@@ -34,28 +36,35 @@ export function csvRows({ file, line: firstLine, text }: Fragment, written: Writ
       comment: setting('comment'),
       ltrim: skipsSpace ? isTrue(skipsSpace, 'skipinitialspace') : heading.includes(`${delimiter} `),
       skip_empty_lines: true,
+      relax_column_count: true,
       info: true,
       cast: (field, { quoting }) => (!quoting && (field === '' || nulls.includes(field)) ? null : field),
     }) as unknown as typeof records;
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
-    const hint = 'Give each row as many fields as the header, and quote those that hold the delimiter or a quote.';
+    const hint = 'Put a field that holds a quote in quotes, and double each inner one.';
     const line = firstLine + Number(error.lines ?? 1) - 1;
     return fail({ file, line }, `invalid CSV: ${error.message.replace(/:.*/s, '').toLowerCase()}`, hint);
   }
 
-  const [header, ...rows] = records;
+  const [header, ...rows] = records.filter(({ record }) => record.length > 1 || !/^\s+$/.test(record[0] ?? ''));
   const top = { file, line: firstLine + (header?.info.lines ?? 1) - 1 };
-  const names = (header?.record ?? []).map((name) => name?.trim() ?? fail(top, 'a column of this CSV has no name'));
-  if (new Set(names).size < names.length) fail(top, 'this CSV names a column twice');
-  const [other] = names.length === 1 ? (/[;\t|]/.exec(heading) ?? []) : [];
-  if (other) fail(top, 'this CSV has another delimiter', `Add csv_settings: {sep: ${JSON.stringify(other)}}.`);
+  const names = (header?.record ?? []).map((name) => name?.trim() ?? '');
+  const named = names.filter(Boolean);
+  if (new Set(named).size < named.length) fail(top, 'this CSV names a column twice');
   return rows.map(({ record, info }) => {
     const place = { file, line: firstLine + info.lines - 1 };
-    const entries = record.map((field, i): [string, Entry] => [
-      names[i] ?? '',
-      { ...top, value: field === null ? { ...place, form: 'null' } : { ...place, form: 'field', text: field } },
-    ]);
-    return { ...place, form: 'map', entries: new Map(entries) };
+    if (record.length !== names.length) {
+      const hint = 'Quote values that hold the delimiter, and remove titles, notes and totals.';
+      fail(place, `this row has ${plural(record.length, 'field')}, but the header has ${names.length}`, hint);
+    }
+    const entries = new Map<string, Entry>();
+    for (const [i, field] of record.entries()) {
+      const value: Written = field === null ? { ...place, form: 'null' } : { ...place, form: 'field', text: field };
+      // Spreadsheets add empty columns on the right.
+      if (names[i]) entries.set(names[i], { ...top, value });
+      else if (field !== null) fail(top, `column ${i + 1} has no name, but a value on line ${place.line}`);
+    }
+    return { ...place, form: 'map', entries };
   });
 }

@@ -8,6 +8,7 @@ import { render, type Bindings } from '../sql/template.ts';
 import { countLines, identifier, sql, verbatim, type Sql } from '../sql/text.ts';
 import { tokenize, type Fragment } from '../sql/tokens.ts';
 import { as, typeOf, type NodeType } from '../sql/tree.ts';
+import { DECLARATIONS } from '../warehouse/declarations.ts';
 import { querySql, sessionSettings } from '../warehouse/relations.ts';
 import type { Statement } from '../warehouse/transaction.ts';
 import { listSome, suggest } from '../words.ts';
@@ -26,16 +27,8 @@ export interface Subject {
   readonly queries: readonly (Statement & { readonly isOrdered: boolean })[];
 }
 
-const DECLARATIONS: ReadonlySet<NodeType> = new Set([
-  'CompositeTypeStmt',
-  'CreateDomainStmt',
-  'CreateEnumStmt',
-  'CreateExtensionStmt',
-  'CreateFunctionStmt',
-  'CreateSchemaStmt',
-  'DefineStmt',
-  'VariableSetStmt',
-]);
+/** These would reach real tables. One that makes a scratch table runs only if that is needed. */
+const ON_TABLES: readonly NodeType[] = ['CreateStmt', 'CreateSeqStmt', 'DropStmt', 'ViewStmt'];
 
 /** Two tests that declare the same functions in another order would deadlock. */
 const TAKE_TURNS = sql`SELECT pg_advisory_xact_lock(hashtext('tidemark unit tests'))`;
@@ -91,7 +84,10 @@ function preStatementsFor(query: BoundStatement, definition: Definition, { input
   const writes = ({ references }: BoundStatement, table: string) =>
     references.some(({ name, isRead }) => !isRead && name === table);
   const scratch = new Set<string>();
-  const chosen = new Set([query, ...all.filter(({ tree }) => DECLARATIONS.has(typeOf(tree)))]);
+  const chosen = new Set([
+    query,
+    ...all.filter(({ tree }) => DECLARATIONS.has(typeOf(tree)) && !ON_TABLES.includes(typeOf(tree))),
+  ]);
   for (const { references } of chosen) {
     for (const { name } of references) {
       if (real.has(name) || inputs.has(name)) continue;

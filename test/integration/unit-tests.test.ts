@@ -117,6 +117,7 @@ test('every form of input and output, with variables, CTEs and row order', async
   await expectByName(box, {
     csv_file: a("{path: tests/rows.csv, format: csv, csv_settings: {sep: ';'}}"),
     csv_inline: a('{format: csv, rows: "id, day, amount\\n1, 2026-01-01, 5\\n"}'),
+    csv_exported: a('{format: csv, rows: "id;day;amount;\\n  \\n1;2026-01-01;5;\\n"}'),
     yaml_file: a('{path: rows.yaml}'),
     queries: a(
       `{query: "SELECT 1 AS id, '2026-01-01' AS day, 5 AS amount;"}`,
