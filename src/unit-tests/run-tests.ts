@@ -1,5 +1,5 @@
 import { fail, messageOf, ProjectError, required, TidemarkError, type Problem } from '../errors.ts';
-import type { Definition } from '../model/definition.ts';
+import { readsItself, type Definition } from '../model/definition.ts';
 import type { Shape } from '../model/model.ts';
 import { loadConfig, type ProjectLocation } from '../project/config.ts';
 import type { Project } from '../project/load.ts';
@@ -30,6 +30,12 @@ export interface TestContext {
 
 const CONNECTIONS = 4;
 
+/** A model that reads itself begins empty, unless the test says otherwise. */
+function withOwnInput(test: TestCase, model: string): TestCase {
+  const empty = { file: test.file, line: test.line, rows: [], columns: new Map(), isPartial: false };
+  return { ...test, inputs: new Map([[model, empty], ...test.inputs]) };
+}
+
 /** A test that is faulty is reported among the results, and does not keep the others from running. */
 export async function runTests(context: TestContext, { tests, problems }: Discovery): Promise<TestReport> {
   const { database, project, maxDifferences = 100 } = context;
@@ -38,8 +44,9 @@ export async function runTests(context: TestContext, { tests, problems }: Discov
   const ready: { i: number; found: FoundTest; test: TestCase; subject: Subject; hint?: string }[] = [];
   for (const [i, found] of tests.entries()) {
     try {
-      const test = readTestCase(project.config.root, found);
-      const definition = await definitionFor(test, models, context);
+      const written = readTestCase(project.config.root, found);
+      const definition = await definitionFor(written, models, context);
+      const test = readsItself(definition) ? withOwnInput(written, definition.name) : written;
       ready.push({ i, found, test, subject: subjectOf(definition, test), hint: timeHint(definition, test) });
     } catch (error) {
       results[i] = resultOf(found, { problems: problemsOf(error, found) });
