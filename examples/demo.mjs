@@ -111,6 +111,22 @@ await signal(temporalAddress, workflowId, 'approve', { by: 'demo', comment: 'Ret
 step("6. The promotion switches prod's views to the tables that dev built, and computes nothing");
 tidemark('wait', planId);
 tidemark('fetchdf', COMPARISON);
+
+step('7. From the day before yesterday on, store sales are reported elsewhere. Forward-only, so history stays put');
+const daysAgo = (days) => new Date(Date.now() - days * 86_400_000).toISOString().slice(0, 10);
+const CHANNELS = `SELECT order_date, count(DISTINCT channel) AS channels, sum(revenue) AS revenue FROM reports.daily_revenue WHERE order_date >= '${daysAgo(4)}' GROUP BY 1 ORDER BY 1`;
+edit('models/reports/daily_revenue.sql', "status = 'delivered'", "status = 'delivered' AND channel <> 'store'");
+tidemark('plan', '--auto-apply', '--forward-only', '--effective-from', daysAgo(2), '--no-diff');
+tidemark('fetchdf', CHANNELS);
+
+step('8. Web orders of four days ago turn out to have been returned. Restate that day: it keeps its old logic');
+const [day, nextDay] = [daysAgo(4), daysAgo(3)];
+ask(
+  'fetchdf',
+  `UPDATE raw.orders SET status = 'RETURNED' WHERE placed_at >= '${day}' AND placed_at < '${nextDay}' AND channel = 'web' AND status = 'DELIVERED' AND id % 2 = 0`,
+);
+tidemark('plan', '--auto-apply', '--restate-model', 'raw.orders', '--start', day, '--end', day);
+tidemark('fetchdf', CHANNELS);
 tidemark('history');
 
 console.log(`

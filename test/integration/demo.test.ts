@@ -23,8 +23,8 @@ test('the demo replaces an earlier one, and ends with an approved change on serv
   expect(await mine.value(`SELECT count(*) FROM pg_namespace WHERE nspname IN ('raw', 'tidemark')`)).toBe('0');
 
   const ask = (...args) => folder.json('-p', 'demo', ...args);
-  expect((await ask('history')).history).toMatchObject([{ approvedBy: 'demo' }, { changes: { length: 12 } }]);
-  const revenue = `SELECT count(DISTINCT order_date) >= 90, sum(orders) = (SELECT count(*) FROM shop.orders WHERE status = 'delivered') FROM reports.daily_revenue`;
+  expect((await ask('history')).history).toMatchObject([{}, {}, { approvedBy: 'demo' }, { changes: { length: 12 } }]);
+  const revenue = `SELECT count(DISTINCT order_date) >= 90, sum(orders) = (SELECT count(*) FROM shop.orders WHERE status = 'delivered' AND (channel <> 'store' OR order_date < current_date - 2)) FROM reports.daily_revenue`;
   expect((await ask('fetchdf', revenue)).rows).toEqual([['t', 't']]);
   expect((await fetch(/Temporal UI +(\S+)\n.*Try more/.exec(stdout)[1])).status).toBe(200);
 }, 240_000);

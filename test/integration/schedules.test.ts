@@ -68,6 +68,19 @@ test('ticks during a run wait as one, a scheduled run can be paused and cancelle
   expect(await runsOf(box)).toHaveLength(2);
 });
 
+test('a scheduled run beside a waiting plan writes only what prod serves, and the promotion catches up with it', async () => {
+  const box = await scheduled();
+  const [{ id }] = await box.tidemark.schedules.sync();
+  box.model('shop.orders', DAILY, ORDERS.replace('id,', '-id AS id,'));
+  const [plan] = await Promise.all([box.apply('prod', { requireApproval: true }), box.schedule(id).trigger()]);
+  await (await box.tidemark.job((await eventually(async () => (await runsOf(box))[0])).id)).result();
+  const totals = 'SELECT count(DISTINCT id), count(*), min(id) FROM shop.orders';
+  expect(await box.sql(totals)).toEqual([['93', '93', '1']]);
+  await plan.approve();
+  await plan.result();
+  expect(await box.sql(totals)).toEqual([['93', '93', '-93']]);
+});
+
 test('promotions keep the schedules current and paused, and they go with their environment', async () => {
   const box = await scheduled();
   const listed = async (environment) =>
