@@ -1,10 +1,12 @@
-import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import pg from 'pg';
 import { connect } from '../../src/index.ts';
-import { CLI, defer, eventually, Folder } from './folder.ts';
+import { MIGRATIONS } from '../../src/state/migrations/index.ts';
+import { defer, Folder } from './folder.ts';
+import { spare, spawnWorker } from './workers.ts';
 
 /** Models start on 2026-01-01, so at this time the 1st to the 5th are due. */
 export const DAY_6 = '2026-01-06';
@@ -29,9 +31,17 @@ export async function administer(text) {
   await client.query(text).finally(() => client.end());
 }
 
+function claimDatabaseName() {
+  const fresh = `test_${randomBytes(6).toString('hex')}`;
+  if (spare.isClaimed) return fresh;
+  spare.isClaimed = true;
+  defer(() => (spare.isClaimed = false));
+  return (spare.database ??= fresh);
+}
+
 /** A project with a database of its own, on the suite's real PostgreSQL and Temporal. */
 class Sandbox extends Folder {
-  database = `test_${randomBytes(6).toString('hex')}`;
+  database = claimDatabaseName();
   url = process.env.TEST_DATABASE_URL.replace('/postgres?', `/${this.database}?`);
   workers = [];
 
@@ -73,19 +83,37 @@ class Sandbox extends Folder {
 
   /** A worker process, once it is ready. */
   async startWorker(env = {}, ...args) {
-    const worker = spawn(process.execPath, [CLI, 'worker', ...args], {
-      cwd: this.root,
-      env: { ...process.env, ...env },
-    });
-    worker.log = '';
-    for (const stream of [worker.stdout, worker.stderr]) stream.on('data', (data) => (worker.log += data));
-    const exited = once(worker, 'exit');
-    worker.stop = (signal = 'SIGKILL') => worker.kill(signal) && exited;
+    const worker = spawnWorker(this.root, env, args);
     defer(() => worker.stop());
     this.workers.push(worker);
-    await eventually(() => worker.exitCode !== null || worker.log.includes('Worker ready'));
-    if (worker.exitCode !== null) throw new Error(worker.log);
+    await worker.ready;
     return worker;
+  }
+
+  /** Takes over the spare worker if it was started with the same settings, or else starts the next spare. */
+  async borrowWorker() {
+    const hasCode = readdirSync(this.root).some((name) => /\.[cm]?[jt]s$/.test(name));
+    const files = ['config.yaml', '.env'].map((name) => join(this.root, name));
+    if (this.database !== spare.database || hasCode || !files.every(existsSync)) return this.startWorker();
+    const settings = files.map((file) => readFileSync(file, 'utf8')).join();
+    if (spare.worker?.killed === false && spare.settings === settings && !(await this.exists('tidemark.warehouse'))) {
+      await this.sql(`BEGIN; CREATE SCHEMA tidemark; CREATE SCHEMA tidemark_data; ${MIGRATIONS.join(';')};
+        UPDATE tidemark.warehouse SET id = '${spare.warehouseId}', schema_version = ${MIGRATIONS.length}; COMMIT`);
+    } else {
+      await spare.worker?.stop();
+      Object.assign(spare, { settings, worker: spawnWorker(this.root) });
+      await spare.worker.ready;
+      spare.warehouseId = await this.value('SELECT id FROM tidemark.warehouse');
+    }
+    this.workers.push(spare.worker);
+    // Its open workflows would go on in the next test.
+    defer(async () => {
+      const isIdle = await this.count('tidemark.jobs WHERE finished_at IS NULL').then(
+        (open) => open === 0,
+        () => false,
+      );
+      if (!isIdle) await spare.worker.stop();
+    });
   }
 
   plan(environment = 'prod', options = {}) {
@@ -95,7 +123,7 @@ class Sandbox extends Folder {
   /** Plans and applies, and gives the handle. The first use starts a worker. */
   async apply(environment = 'prod', options = {}) {
     const plan = await this.plan(environment, options);
-    if (this.workers.length === 0) await this.startWorker();
+    if (this.workers.length === 0) await this.borrowWorker();
     return this.tidemark.apply(plan, { allowNoWorker: true, ...options });
   }
 
