@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { hashOf } from '../model/hash.ts';
 import { builtFile, WORKFLOW_BUNDLE } from '../package.ts';
 import type { Config } from '../project/config.ts';
@@ -9,24 +10,28 @@ export interface WorkerTarget {
   readonly warehouse: string;
   /** All that the worker was started with. When it changes, or the package does, the worker is started anew. */
   readonly settings: unknown;
+  readonly dotenv?: string;
 }
 
 /** Keeps a worker running beside the local Temporal. Work waits in the queue until it has started. */
 export async function ensureWorker(
   services: Services,
   config: Config,
-  { warehouse, settings }: WorkerTarget,
+  { warehouse, settings, dotenv }: WorkerTarget,
 ): Promise<void> {
   const gateway = config.gateway ? ['--gateway', config.gateway] : [];
+  // It reads the file itself. Values that it inherited would hide later changes, such as a webhook's new URL.
+  const variables = dotenv ? ['--dotenv', resolve(dotenv)] : [];
+  // A URL may also come from the shell, which only a new worker sees.
+  const urls = config.notify.map(({ url }) => url);
   await services.ensure(`worker-${hashOf(warehouse).slice(0, 8)}`, {
     title: 'a worker',
-    signature: hashOf(settings, WORKFLOW_BUNDLE, statSync(WORKFLOW_BUNDLE).mtimeMs),
-    env: config.env,
+    signature: hashOf(settings, variables, urls, WORKFLOW_BUNDLE, statSync(WORKFLOW_BUNDLE).mtimeMs),
     isReady: () => true,
     prepare: () =>
       Promise.resolve({
         command: process.execPath,
-        args: [builtFile('src/cli/main.js'), 'worker', '--paths', config.root, ...gateway],
+        args: [builtFile('src/cli/main.js'), 'worker', '--paths', config.root, ...gateway, ...variables],
         cwd: config.root,
         stopSignal: 'SIGTERM',
       }),

@@ -3,6 +3,11 @@ export function taskQueueOf(warehouseId: string): string {
   return `tidemark-${warehouseId}`;
 }
 
+/** Polled only by the workers that have webhooks. */
+export function deliveryQueueOf(warehouseId: string): string {
+  return `tidemark-notify-${warehouseId}`;
+}
+
 /** A time zone has slashes, which do not belong in the Temporal UI's addresses. */
 export function scheduleIdOf(warehouseId: string, environment: string, zone: string): string {
   return `tidemark-run-${environment}-${zone.replaceAll('/', '.')}-${warehouseId}`;

@@ -5,6 +5,7 @@ import pg from 'pg';
 import { isAlive } from '../../src/local/processes.ts';
 import { down } from '../../src/local/service.ts';
 import { defer, eventually, Folder } from '../support/folder.ts';
+import { receiver } from '../support/receiver.ts';
 
 function project(files = {}) {
   const folder = new Folder({ 'config.yaml': '', ...files });
@@ -89,6 +90,21 @@ test('a killed service comes back by itself, and one whose keeper died at the ne
     process.kill(pid, 'SIGKILL');
   await deploy(folder, 3);
   expect(isAlive(postgres.child)).toBe(false);
+
+  // A webhook's URL reaches the worker from the shell, and from a file that changes while no command runs.
+  const { url, received } = await receiver();
+  folder.write({ 'config.yaml': `notify: "{{ env_var('HOOK') }}"`, '.env': `HOOK=${url}/file` });
+  folder.model('s.a', 'kind FULL', 'SELECT 4 AS n');
+  await folder.json('plan', '--auto-apply', '--require-approval', '--detach', { HOOK: `${url}/shell` });
+  await eventually(() => received.length === 1);
+  const client = new pg.Client((await folder.json('up', '--show-password')).databaseUrl);
+  await client.connect();
+  folder.write({ '.env': `HOOK=${url}/changed` });
+  await client
+    .query(`INSERT INTO tidemark.notifications (body) SELECT body FROM tidemark.notifications`)
+    .finally(() => client.end());
+  await eventually(() => received.at(-1).path === '/changed');
+  expect(new Set(received.map(({ path }) => path))).toEqual(new Set(['/shell', '/changed']));
 }, 180_000);
 
 test('a backfill finishes by itself though PostgreSQL, Temporal and the worker are each killed under it', async () => {

@@ -1,0 +1,67 @@
+import type { Ending } from '../deploy/contract.ts';
+import type { CheckFailure } from '../quality/run-checks.ts';
+import { readDifferences } from '../state/comparisons.ts';
+import { readJob, readSummary, type JobRecord } from '../state/jobs.ts';
+import { readSteps, type StepRecord } from '../state/progress.ts';
+import type { Transaction } from '../warehouse/transaction.ts';
+import { listSome, plural } from '../words.ts';
+import { notify } from './outbox.ts';
+
+const nameOf = ({ type, id, environment }: JobRecord) => `${type === 'plan' ? 'Plan' : 'Run'} ${id} for ${environment}`;
+
+const about = ({ id, environment }: JobRecord, event: 'approval' | 'failure' | 'warning') => ({
+  event,
+  environment,
+  jobId: id,
+  key: `${event} ${id}`,
+});
+
+const describeCheck = ({ model, audit, outcome }: CheckFailure) => `${model}: audit ${audit}: ${outcome}`;
+
+const warningsIn = (steps: readonly StepRecord[]) => steps.flatMap(({ warnings }) => warnings.map(describeCheck));
+
+/** A failure's message may quote rows, so only its audits are described. */
+const failuresIn = (steps: readonly StepRecord[]) =>
+  steps.flatMap(({ model, failure }) => (failure ? (failure.checks?.map(describeCheck) ?? `${model}: failed`) : []));
+
+/** Tells reviewers that a plan is built. `more` adds lines to the message. */
+export async function notifyApproval(tx: Transaction, planId: string, more: readonly string[] = []): Promise<void> {
+  const [job, summary] = [await readJob(tx, planId), await readSummary(tx, planId)];
+  if (job?.phase !== 'awaiting_approval' || !summary) return;
+  const changes = summary.changes.map(({ model, change, category }) => `${model} (${category ?? change})`);
+  const differing = (await readDifferences(tx, planId)).map(({ model }) => model);
+  await notify(tx, {
+    ...about(job, 'approval'),
+    title: `${nameOf(job)} is built, and waits for approval`,
+    lines: [
+      `Requested by ${job.requestedBy}. To decide: tidemark approve ${planId}, or tidemark reject ${planId}`,
+      changes.length > 0 ? `${plural(changes.length, 'change')}: ${listSome(changes)}` : 'No model changes',
+      ...(differing.length > 0 ? [`Rebuilt with other rows: ${listSome(differing)}`] : []),
+      ...more,
+      ...summary.hazards.map(({ model, name }) => `${model}: hazard ${name}`),
+      ...warningsIn(await readSteps(tx, planId)),
+    ],
+  });
+}
+
+/** One message for all of a job's failures, and one for its warnings. The ending's error is already free of data. */
+export async function notifyEnding(tx: Transaction, { jobId, phase, error }: Ending): Promise<void> {
+  const [job, steps] = [await readJob(tx, jobId), await readSteps(tx, jobId)];
+  if (!job) return;
+  const details = `For details: tidemark status ${jobId}`;
+  const [failures, warnings] = [failuresIn(steps), warningsIn(steps)];
+  if (phase === 'failed' || phase === 'expired') {
+    const failed = job.phase === 'promoted' ? 'was promoted, but its gaps could not be filled' : 'failed';
+    await notify(tx, {
+      ...about(job, 'failure'),
+      title: `${nameOf(job)} ${phase === 'expired' ? 'expired without a decision' : failed}`,
+      lines: [details, ...(failures.length > 0 ? failures : [error?.replace(details, '').trim() ?? []].flat())],
+    });
+  }
+  if (warnings.length > 0)
+    await notify(tx, {
+      ...about(job, 'warning'),
+      title: `${nameOf(job)} had ${plural(warnings.length, 'warning')}`,
+      lines: [details, ...warnings],
+    });
+}
