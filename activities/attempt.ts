@@ -7,23 +7,25 @@ import { setNotice } from '../src/state/jobs.ts';
 import { tagOf, terminateBackends } from '../src/warehouse/backends.ts';
 import type { Database } from '../src/warehouse/database.ts';
 import { isTransient, SqlError } from '../src/warehouse/errors.ts';
+import type { Slots } from './slots.ts';
 
 export interface Resources {
   readonly database: Database;
   readonly store: Store;
+  readonly slots: Slots;
 }
 
 const HEARTBEAT_MILLIS = 500;
 
 /** Runs one attempt at a job's task. */
 export function attempt<T>(
-  { database, store }: Resources,
+  { database, store, slots }: Resources,
   jobId: string,
   task: string,
   work: (workplace: Workplace) => Promise<T>,
 ): Promise<T> {
-  return supervise(database, jobId, task, async (tagged, signal) =>
-    work({ database: tagged, store, job: await store.jobs.get(jobId), signal }),
+  return supervise(database, jobId, task, (tagged, signal) =>
+    slots.use(signal, async () => work({ database: tagged, store, job: await store.jobs.get(jobId), signal })),
   );
 }
 
@@ -84,7 +86,7 @@ async function supervise<T>(
 }
 
 /** Temporal does the retrying: for ever when the fault may pass, never when it cannot. */
-export function toFailure(error: unknown, jobId: string): ApplicationFailure {
+export function toFailure(error: unknown, jobId = ''): ApplicationFailure {
   const type = error instanceof Error ? error.name : 'Error';
   return ApplicationFailure.create({ type, message: discreetly(error, jobId), nonRetryable: !isTransient(error) });
 }

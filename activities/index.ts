@@ -10,15 +10,24 @@ import { repairViews } from '../src/deploy/repair.ts';
 import { followPromotion } from '../src/deploy/scheduling.ts';
 import { Store } from '../src/deploy/store.ts';
 import { openScheduledRun } from '../src/deploy/tick.ts';
+import { notifyApproval } from '../src/notify/jobs.ts';
 import { updateJob, type JobUpdate } from '../src/state/jobs.ts';
 import type { Database } from '../src/warehouse/database.ts';
 import { attempt, toFailure } from './attempt.ts';
 import { janitorActivities } from './janitor.ts';
+import { countBatch, countFailure, countJob } from './metrics.ts';
 import { workerSchedules } from './schedules.ts';
+import type { Slots } from './slots.ts';
+
+export interface WorkerTraits {
+  readonly slots: Slots;
+  /** The worker has been told to stop. */
+  readonly isStopping: () => boolean;
+}
 
 /** Names are prefixed, so that they can share a worker with anyone's. */
-export function createActivities(database: Database) {
-  const resources = { database, store: new Store(database) };
+export function createActivities(database: Database, { slots, isStopping }: WorkerTraits) {
+  const resources = { database, store: new Store(database), slots };
   const briefly = <T>(jobId: string, work: Promise<T>) =>
     work.catch((error: unknown) => {
       throw toFailure(error, jobId);
@@ -34,7 +43,12 @@ export function createActivities(database: Database) {
       ),
     tidemarkFill: (task: Task) =>
       attempt(resources, task.jobId, task.model, (workplace) =>
-        fillSlice(workplace, task, Context.current().info.attempt > 1),
+        fillSlice(workplace, task, Context.current().info.attempt > 1, { isStopping, onBatch: countBatch }).catch(
+          (error: unknown) => {
+            countFailure(error);
+            throw error;
+          },
+        ),
       ),
     tidemarkCompare: (planId: string) => attempt(resources, planId, 'compare', reportingFailure(compareRebuilt)),
     tidemarkSwitch: (planId: string) => attempt(resources, planId, 'switch', reportingFailure(promote)),
@@ -51,9 +65,16 @@ export function createActivities(database: Database) {
     tidemarkRecord: (jobId: string, update: JobUpdate) =>
       briefly(
         jobId,
-        database.transaction((tx) => updateJob(tx, jobId, update)),
+        database.transaction(async (tx) => {
+          await updateJob(tx, jobId, update);
+          if (update.phase === 'awaiting_approval') await notifyApproval(tx, jobId);
+        }),
       ),
-    tidemarkFinish: (ending: Ending) => briefly(ending.jobId, finishJob(database, ending)),
+    tidemarkFinish: (ending: Ending) =>
+      briefly(
+        ending.jobId,
+        finishJob(database, ending).then((phase) => countJob(ending.jobId, phase)),
+      ),
     tidemarkOpenRun: (tick: Tick) => briefly(tick.runId, openScheduledRun(database, resources.store, tick)),
     tidemarkReschedule: (planId: string) =>
       briefly(

@@ -1,5 +1,5 @@
 import { Context } from '@temporalio/activity';
-import { isGrpcServiceError } from '@temporalio/client';
+import { Client, isGrpcServiceError } from '@temporalio/client';
 import { messageOf, required, TidemarkError } from '../src/errors.ts';
 import { readWarehouseState } from '../src/state/schema.ts';
 import { Schedules } from '../src/temporal/schedules.ts';
@@ -13,7 +13,9 @@ const REFUSALS: readonly number[] = [3, 7, 12, 16];
 
 /** Through the worker's own connection to Temporal. */
 export async function workerSchedules(database: Database): Promise<Schedules> {
-  const { client } = Context.current();
+  const { connection, options } = Context.current().client;
+  // Without the worker's data converter, which the workers that take the ticks may lack.
+  const client = new Client({ connection, namespace: options.namespace });
   const { id } = await database.read(readWarehouseState);
   return new Schedules(client, required(id, 'warehouse id'), (request) =>
     client.withDeadline(Date.now() + CALL_MILLIS, request).catch((error: unknown) => {

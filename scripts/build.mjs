@@ -23,6 +23,12 @@ buildSync({
 });
 chmodSync('dist/src/cli/main.js', 0o755);
 
+// The entry that the plugin gives to a user's bundler. CommonJS, since `export *` would drop their default workflow.
+writeFileSync(
+  'dist/workflows/merged.cjs',
+  "module.exports = { ...require('./index.js'), ...require('tidemark-host-workflows') };\n",
+);
+
 const { code } = await bundleWorkflowCode({
   workflowsPath: resolve('dist/workflows/index.js'),
   logger: new DefaultLogger('ERROR'),

@@ -3,6 +3,7 @@ import { TidemarkError } from '../errors.ts';
 import { waitUntil } from '../local/processes.ts';
 import type { Model } from '../model/model.ts';
 import type { PlanSummary } from '../plan/plan.ts';
+import type { Config } from '../project/config.ts';
 import { hashChunks, Seed } from '../project/seed.ts';
 import { readDeployment, saveDeployment } from '../state/deployments.ts';
 import { readDeploymentId } from '../state/environments.ts';
@@ -56,16 +57,22 @@ export async function readyWorkflows(session: Session, { allowNoWorker }: StartO
 }
 
 /** Stores the plan whole, and then starts its workflow, which carries only the id. */
-export async function submitPlan(
-  session: Session,
-  { summary, target, project }: Draft,
-  options: ApplyOptions,
-): Promise<string> {
-  const { approval, promotion, root } = project.config;
-  const { deployment, ...request } = target;
-  const { environment } = deployment;
+export async function submitPlan(session: Session, draft: Draft, options: ApplyOptions): Promise<string> {
   const workflows = await readyWorkflows(session, options);
   const planId = newId('plan');
+  await storePlan(session, planId, draft, session.user);
+  await workflows.start(planId, planStart(planId, draft.summary, draft.project.config, options));
+  return planId;
+}
+
+export async function storePlan(
+  session: Session,
+  planId: string,
+  { summary, target, project }: Draft,
+  requestedBy: string,
+): Promise<void> {
+  const { promotion, root } = project.config;
+  const { deployment, ...request } = target;
   await (
     await session.database()
   ).transaction(async (tx) => {
@@ -75,13 +82,16 @@ export async function submitPlan(
       tx,
       planId,
       { type: 'plan', ...request, snapshotTimeout: promotion.snapshot_timeout, retention: session.retention },
-      session.user,
+      requestedBy,
       summary,
     );
   });
+}
 
+export function planStart(planId: string, summary: PlanSummary, { approval }: Config, options: ApplyOptions): JobStart {
+  const { environment } = summary;
   const needsApproval = options.requireApproval === true || approval.environments.includes(environment);
-  const start: JobStart = {
+  return {
     workflow: 'tidemarkPlan',
     input: { planId, environment, approvalTimeout: needsApproval ? approval.timeout : undefined },
     summary: `Plan for ${environment}: ${plural(summary.changes.length, 'change')}, ${plural(summary.backfills.length, 'backfill')}`,
@@ -92,12 +102,19 @@ export async function submitPlan(
       .flat()
       .join('\n\n'),
   };
-  await workflows.start(planId, start);
-  return planId;
 }
 
 export async function submitRun(session: Session, environment: string, options: RunOptions): Promise<string> {
-  const request = await session.read(async (tx, { id, now }): Promise<JobRequest> => {
+  const request = await runRequest(session, environment, options);
+  const workflows = await readyWorkflows(session, options);
+  const runId = newId('run');
+  await (await session.database()).transaction((tx) => createJob(tx, runId, request, session.user));
+  await workflows.start(runId, runStart(runId, environment));
+  return runId;
+}
+
+export function runRequest(session: Session, environment: string, options: RunOptions): Promise<JobRequest> {
+  return session.read(async (tx, { id, now }): Promise<JobRequest> => {
     const deploymentId = id === undefined ? null : await readDeploymentId(tx, environment);
     if (deploymentId === null) throw noSuchEnvironment(environment);
     const outlook = outlookOf(environment, options, now);
@@ -110,15 +127,10 @@ export async function submitRun(session: Session, environment: string, options: 
       backfill: Array.from(options.autoUpstream === false ? chosen : graph.withAncestors(chosen), ({ name }) => name),
     };
   });
-  const workflows = await readyWorkflows(session, options);
-  const runId = newId('run');
-  await (await session.database()).transaction((tx) => createJob(tx, runId, request, session.user));
-  await workflows.start(runId, {
-    workflow: 'tidemarkRun',
-    input: { runId, environment },
-    summary: `Run of ${environment}`,
-  });
-  return runId;
+}
+
+export function runStart(runId: string, environment: string): JobStart {
+  return { workflow: 'tidemarkRun', input: { runId, environment }, summary: `Run of ${environment}` };
 }
 
 async function storeSeed(tx: Transaction, root: string, { definition, version }: Model): Promise<void> {

@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { down } from '../../src/local/service.ts';
 import { defer, Folder } from '../support/folder.ts';
+import { startProgram } from '../support/program.ts';
+import { DAILY, DAY_6, IN_BATCH, sandbox } from '../support/sandbox.ts';
 
 // Without what `npm test` sets, npm takes the folder that it runs in for the project.
 const env = Object.fromEntries(
@@ -11,7 +13,7 @@ const env = Object.fromEntries(
 );
 const shell = async ({ root }, command) => (await promisify(exec)(command, { cwd: root, env })).stdout;
 
-test('the packed package, with only its dependencies, deploys a new project', async () => {
+test('the packed package, with only its dependencies, deploys a new project and plugs into a worker', async () => {
   // Packed from a copy without scripts, since `prepare` would rebuild dist/ under the other tests.
   const manifest = { ...JSON.parse(readFileSync('package.json', 'utf8')), scripts: {} };
   const source = new Folder({ 'package.json': JSON.stringify(manifest) });
@@ -25,4 +27,41 @@ test('the packed package, with only its dependencies, deploys a new project', as
     'Promoted to prod.',
   );
   expect(await shell(folder, 'npx --no tidemark fetchdf "TABLE example.summary"')).toMatch(/\n5 +478.50\n/);
+
+  await shell(folder, 'npx --no tidemark down');
+
+  const { dependencies } = manifest;
+  await shell(
+    folder,
+    `npm install --prefer-offline --no-audit --no-fund @temporalio/worker@${dependencies['@temporalio/worker']}`,
+  );
+  for (const name of ['worker', 'workflow', 'activity', 'client'])
+    expect((await shell(folder, `npm ls --parseable @temporalio/${name}`)).trim().split('\n')).toHaveLength(1);
+  const loaded = `await import('tidemark'); console.log(Object.keys(require.cache).filter((file) => file.includes('@temporalio')))`;
+  expect(await shell(folder, `node -e "(async () => { ${loaded} })()"`)).toBe('[]\n');
+
+  // The examples, as a user would copy them.
+  cpSync('examples/worker', join(folder.root, 'worker'), { recursive: true });
+  cpSync('examples/client.mjs', join(folder.root, 'client.mjs'));
+  const box = await sandbox();
+  box.model('shop.orders', DAILY, `SELECT id, day FROM raw.events WHERE ${IN_BATCH}`);
+  const worker = await startProgram([join(folder.root, 'worker/worker.mjs'), box.root]);
+  await box.json('plan', '--auto-apply', '--execution-time', DAY_6);
+  const { workflow } = await box.temporal();
+  const report = await workflow.execute('dailyReport', {
+    taskQueue: 'reports',
+    workflowId: box.database,
+    args: ['2026-01-09'],
+  });
+  expect([report, await box.count('shop.orders')]).toEqual(['Sent the report for 2026-01-09.', 93]);
+
+  box.model('shop.total', 'kind FULL', 'SELECT count(*) AS n FROM shop.orders');
+  expect(await shell(folder, `node client.mjs "${box.root}"`)).toMatch(
+    /shop.total: added[^]+awaiting_approval[^]+promoted/,
+  );
+  expect([await box.value('TABLE shop.total'), (await box.tidemark.history())[0].comment]).toEqual([
+    '93',
+    '0 tables differ',
+  ]);
+  expect(await worker.stop('SIGTERM')).toEqual([0, null]);
 }, 300_000);

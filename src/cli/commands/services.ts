@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
+import type { WorkerOptions } from '../../worker/run.ts';
 import { connectOptions, outputOf, positiveInteger, withClient } from '../context.ts';
 import { align } from '../text.ts';
 
@@ -47,8 +48,13 @@ export function addServiceCommands(program: Command): void {
       'how many models to fill at once (default: concurrent_tasks, or 4)',
       positiveInteger,
     )
-    .action(async (flags: { concurrency?: number }, command: Command) => {
-      const { runWorker } = await import('../../temporal/worker.ts');
-      await runWorker({ ...connectOptions(command), ...flags });
+    .option('--metrics <[host:]port>', 'serve Prometheus metrics at /metrics (default host: 127.0.0.1)')
+    .option('--health <[host:]port>', 'serve a health check at /health (default host: 127.0.0.1)')
+    .addOption(new Option('--log-format <format>', 'json writes one object a line').choices(['text', 'json']))
+    .addOption(new Option('--log-level <level>', 'default: info').choices(['debug', 'info', 'warn', 'error']))
+    .action(async (flags: WorkerOptions, command: Command) => {
+      const { runWorker } = await import('../../worker/run.ts');
+      const logFormat = outputOf(command).isJson ? 'json' : 'text';
+      await runWorker({ ...connectOptions(command), logFormat, ...flags });
     });
 }
