@@ -5,7 +5,18 @@ import typescript from 'typescript-eslint';
 
 const PURE = ['sql', 'time', 'model', 'plan', 'lint'];
 const FRONT_ENDS = ['cli', 'web'];
-const INNER = ['project', 'state', 'warehouse', 'quality', 'unit-tests', 'deploy', 'janitor', 'local', 'temporal'];
+const INNER = [
+  'project',
+  'state',
+  'warehouse',
+  'quality',
+  'unit-tests',
+  'deploy',
+  'janitor',
+  'notify',
+  'local',
+  'temporal',
+];
 
 const folders = (names) => names.map((name) => `src/${name}/**`);
 const inFolders = (names) => `(^|/)(${names.join('|')})/`;

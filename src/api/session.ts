@@ -89,6 +89,7 @@ export class Session extends Site {
       await ensureWorker(this.services, this.config, {
         warehouse: `${this.hasLocalDatabase ? 'local' : database.server}/${state.database}`,
         settings,
+        dotenv: this.location.dotenv,
       });
     }
     return Workflows.connect(server, state.id);

@@ -1,3 +1,4 @@
+import { notifyEnding } from '../notify/jobs.ts';
 import { literal, sql } from '../sql/text.ts';
 import { closeJob, updateJob, type Phase } from '../state/jobs.ts';
 import { lockTopic } from '../state/schema.ts';
@@ -19,7 +20,9 @@ export async function finishJob(database: Database, { jobId, phase, error, decis
     isDone = await database.transaction((tx) => dropUnusedViews(tx, jobId, tried));
   return database.transaction(async (tx) => {
     if (decision) await updateJob(tx, jobId, { decision });
-    return closeJob(tx, jobId, phase, error);
+    const outcome = await closeJob(tx, jobId, phase, error);
+    await notifyEnding(tx, { jobId, phase, error });
+    return outcome;
   });
 }
 

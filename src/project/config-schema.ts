@@ -5,6 +5,7 @@ import { parseDuration } from '../time/instant.ts';
 import { DAY } from '../time/unit.ts';
 import { LinterConfig } from './linter-config.ts';
 import { changePolicy } from './shared-fields.ts';
+import { NotifyConfig } from './notify-config.ts';
 import { flag, harmless, keyed, reading, unsupported } from './validate.ts';
 
 const text = z.union([z.string(), z.number(), z.boolean()], { error: 'expected text' }).transform(String);
@@ -106,6 +107,7 @@ export const ConfigFile = keyed({
     environments: z.array(environment).default([]),
     timeout: duration.default(3 * DAY),
   }).prefault({}),
+  notify: NotifyConfig,
   promotion: keyed({ snapshot_timeout: duration.default(10 * 60_000) }).prefault({}),
   plan: keyed({
     auto_apply: flag.default(false),

@@ -136,7 +136,8 @@ function hasTooManyDigits(number: string): boolean {
 
 /** A key with nothing after it, as when its entries are commented out, counts as absent. A variable may be null. */
 function withoutAbsent(value: unknown, isUnset: (value: unknown) => boolean, keepsNulls = false): unknown {
-  if (Array.isArray(value)) return value.filter((item) => !isUnset(item));
+  if (Array.isArray(value))
+    return value.filter((item) => !isUnset(item)).map((item) => withoutAbsent(item, isUnset, keepsNulls));
   if (!isSettings(value)) return value;
   const entries = Object.entries(value).filter(([, child]) => (child !== null || keepsNulls) && !isUnset(child));
   return Object.fromEntries(

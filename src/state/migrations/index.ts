@@ -1,4 +1,5 @@
 import { CORE } from './core.ts';
+import { NOTIFICATIONS } from './notifications.ts';
 
 /** The history of our schema. A released entry never changes; a change is a new entry at the end. */
-export const MIGRATIONS: readonly string[] = [CORE];
+export const MIGRATIONS: readonly string[] = [CORE, NOTIFICATIONS];
