@@ -23,9 +23,17 @@ import { nextSpan, runsStatements, writeSpan, type Bench } from './pieces.ts';
 import { checkAcrossEras } from './unique-across-eras.ts';
 import { beginAnew } from './whole-table.ts';
 
+/** What a batch did to one model, for the worker's metrics. */
+export interface Tally {
+  readonly model: string;
+  readonly rows: number;
+  readonly warnings: readonly CheckFailure[];
+}
+
 export interface BatchResult {
   readonly next: SliceResult;
   readonly written?: Written;
+  readonly tallies?: readonly Tally[];
 }
 
 interface Opening {
@@ -45,6 +53,7 @@ interface Outcome {
   readonly ledger: Ledger;
   readonly closing: readonly Sql[];
   readonly written?: Written;
+  readonly warnings?: readonly CheckFailure[];
 }
 
 /** Batch by batch, a replay would show readers an older state than they have seen. So it is one joint batch. */
@@ -97,14 +106,15 @@ export async function runBatch(bench: Bench, graph: Graph, task: Task): Promise<
       : work.unchecked.length > 0
         ? verify
         : fill;
-  const { ledger, closing, written } = await step({ ...bench, ...opening, model, work });
+  const { ledger, closing, written, warnings = [] } = await step({ ...bench, ...opening, model, work });
 
   const ledgers = new Map(situation.ledgers).set(model.version.relation, ledger);
   const left = workFor(model, task.due, task.writes, { ...situation, ledgers });
   // A crash may lose such a commit, but only whole, and the last batch's flush makes all before it durable.
   const hurry = hasWork(left) && ledger.guardian === null ? [sql`SET LOCAL synchronous_commit = off`] : [];
   await bench.tx.run(...closing, saveLedger(model.version.relation, ledger), ...hurry);
-  return { written, next: hasWork(left) ? { state: 'more', label: labelOf(model, left) } : { state: 'done' } };
+  const tallies = [{ model: model.name, rows: written?.inserted ?? 0, warnings }];
+  return { written, tallies, next: hasWork(left) ? { state: 'more', label: labelOf(model, left) } : { state: 'done' } };
 }
 
 async function writeNext(context: Context): Promise<Outcome> {
@@ -122,6 +132,7 @@ async function writeNext(context: Context): Promise<Outcome> {
   const logged = logBatch(job.id, model, { span, intervals, rows: written.inserted, warnings });
   return {
     written,
+    warnings,
     ledger: afterBatch(model, span, work.taint, situation, now),
     closing: [...(runsStatements(model) ? tx.sessionReset : []), ...touchLedgers(gates), logged],
   };
@@ -161,6 +172,7 @@ async function verify(context: Context): Promise<Outcome> {
     seen: isView(model) ? revisionsSeen(model, situation) : entry.seen,
   }));
   return {
+    warnings,
     ledger: { ...ledger, entries: record(ledger.entries, checked) },
     closing: [logBatch(job.id, model, { intervals: 1, rows: 0, warnings })],
   };

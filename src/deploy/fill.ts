@@ -5,7 +5,7 @@ import { ChecksFailed } from '../quality/run-checks.ts';
 import { noteFailure } from '../state/ledgers.ts';
 import { hasCode, isTransient, LOCK_NOT_AVAILABLE, NotYet, SERIALIZATION_FAILURE } from '../warehouse/errors.ts';
 import { tidyTable } from '../warehouse/upkeep.ts';
-import { ReplayNeeded, runBatch, type BatchResult } from './batch.ts';
+import { ReplayNeeded, runBatch, type BatchResult, type Tally } from './batch.ts';
 import type { SliceResult, Task } from './contract.ts';
 import { recordFailure } from './failures.ts';
 import { findCompanions, runJointBatch } from './joint-batch.ts';
@@ -15,8 +15,19 @@ import type { Workplace } from './store.ts';
 /** Long enough that Temporal's cost vanishes, short enough that other models get a turn at the worker's slots. */
 const SLICE_MILLIS = 10_000;
 
+export interface SliceWatcher {
+  readonly isStopping: () => boolean;
+  /** Called once the batch has committed. */
+  readonly onBatch: (tally: Tally) => void;
+}
+
 /** Commits batch after batch of one model, until it is done or its time is up. */
-export async function fillSlice(workplace: Workplace, task: Task, isRetry: boolean): Promise<SliceResult> {
+export async function fillSlice(
+  workplace: Workplace,
+  task: Task,
+  isRetry: boolean,
+  watcher: SliceWatcher,
+): Promise<SliceResult> {
   const { database, store, signal } = workplace;
   const { graph } = await store.deployments.get(task.deploymentId);
   const model = required(graph.node(task.model), task.model);
@@ -27,10 +38,11 @@ export async function fillSlice(workplace: Workplace, task: Task, isRetry: boole
   for (;;) {
     signal.throwIfAborted();
     try {
-      const { next, written } = await commitBatch(workplace, graph, task);
+      const { next, written, tallies = [] } = await commitBatch(workplace, graph, task);
+      tallies.forEach(watcher.onBatch);
       total.inserted += written?.inserted ?? 0;
       total.deleted += written?.deleted ?? 0;
-      if (next.state === 'more' && Date.now() < deadline) continue;
+      if (next.state === 'more' && Date.now() < deadline && !watcher.isStopping()) continue;
       if (total.inserted + total.deleted > 0 && !isView(model)) await tidyTable(database, model, total);
       return next;
     } catch (error) {

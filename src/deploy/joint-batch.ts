@@ -10,7 +10,7 @@ import { logBatch } from '../state/progress.ts';
 import type { Span } from '../time/span.ts';
 import type { Written } from '../warehouse/writers/writer.ts';
 import { readSituation, workInStage } from './agenda.ts';
-import { openBatch, type BatchResult } from './batch.ts';
+import { openBatch, type BatchResult, type Tally } from './batch.ts';
 import { checkGates, checkSpan } from './checking.ts';
 import type { Task } from './contract.ts';
 import { nextSpan, runsStatements, writeSpan, type Bench } from './pieces.ts';
@@ -80,11 +80,13 @@ export async function runJointBatch(bench: Bench, graph: Graph, task: Task, dues
       ledgers.set(model.version.relation, afterBatch(model, span, work.taint, situation, opening.now));
     }
   }
+  const tallies: Tally[] = [];
   for (const [i, { model, span, written }] of pieces.entries()) {
     // The checks of a table that carries state look at all of it, so once is enough.
     const checks = carriesState(model) && pieces[i + 1]?.model === model ? [] : model.definition.checks;
     const warnings = await checkSpan(bench, model, checks, span, pieces.length > dues.size);
     await checkAcrossEras(bench, model, span, situation);
+    tallies.push({ model: model.name, rows: written.inserted, warnings });
     await tx.run(
       logBatch(job.id, model, { span, intervals: intervalsIn(model, [span]), rows: written.inserted, warnings }),
     );
@@ -94,5 +96,5 @@ export async function runJointBatch(bench: Bench, graph: Graph, task: Task, dues
     ...touchLedgers(opening.gates),
     ...Array.from(dues.keys(), (model) => saveLedger(model.version.relation, ledgerOf(ledgers, model))),
   );
-  return { next: { state: 'more', label: 'checks' }, written: { inserted: Infinity, deleted: 0 } };
+  return { next: { state: 'more', label: 'checks' }, written: { inserted: Infinity, deleted: 0 }, tallies };
 }
