@@ -25,3 +25,4 @@ export type { Decision, JobRecord, Phase } from './state/jobs.ts';
 export type { CreateTestOptions } from './unit-tests/create-test.ts';
 export type { RowDifference } from './unit-tests/differences.ts';
 export { TestsFailed, type Mismatch, type TestReport, type TestResult } from './unit-tests/report.ts';
+export { TidemarkPlugin, type PluginOptions } from './worker/plugin.ts';
