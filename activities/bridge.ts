@@ -4,7 +4,7 @@ import type { Session } from '../src/api/session.ts';
 import { planStart, runRequest, runStart, storePlan } from '../src/api/submit.ts';
 import { ProjectError, TidemarkError } from '../src/errors.ts';
 import { isPartitioned } from '../src/model/model.ts';
-import { isReady, withinLife } from '../src/plan/served.ts';
+import { isServed, partsServed } from '../src/plan/served.ts';
 import { loadConfig } from '../src/project/config.ts';
 import { canonicalName } from '../src/sql/names.ts';
 import { readDeployment } from '../src/state/deployments.ts';
@@ -13,6 +13,7 @@ import { createJob, readJob, readSummary } from '../src/state/jobs.ts';
 import { readLedgers } from '../src/state/ledgers.ts';
 import type { JobStart } from '../src/temporal/client.ts';
 import { workflowIdOf } from '../src/temporal/names.ts';
+import { INSTANT_FORMS, parseInstant } from '../src/time/instant.ts';
 import { windowIn } from '../src/time/window.ts';
 import { readOwnRelations } from '../src/warehouse/catalog.ts';
 import { listSome, suggest } from '../src/words.ts';
@@ -77,9 +78,8 @@ export type BridgeActivities = ReturnType<typeof bridgeActivities>;
 
 function isIntervalReady(session: Session, interval: Interval, askedAt: number): Promise<boolean> {
   const environment = session.environment(interval.environment);
-  // Only to refuse times that cannot be read.
-  outlookOf(environment, { end: interval.start }, askedAt);
-  outlookOf(environment, { end: interval.end }, askedAt);
+  const unreadable = [interval.start, interval.end].find((time) => time !== undefined && !parseInstant(time, askedAt));
+  if (unreadable !== undefined) throw new TidemarkError(`'${unreadable}' is not a time. ${INSTANT_FORMS}`);
   return session.read(async (tx, { now }) => {
     const deploymentId = await readDeploymentId(tx, environment);
     if (deploymentId === null) return false;
@@ -99,10 +99,10 @@ function isIntervalReady(session: Session, interval: Interval, askedAt: number):
     if (end < start || (end === start && interval.end !== undefined))
       throw new TidemarkError('The start must come before the end.');
     const span = { start, end: Math.max(end, start + 1) };
-    if (isPartitioned(model) && withinLife(model, span).length === 0)
+    if (isPartitioned(model) && partsServed(model, span, graph).length === 0)
       throw new TidemarkError(`${model.name} has no interval at that time, which lies outside its start and end.`);
     const ledgers = await readLedgers(tx, [model, ...graph.feeders(model)], await readOwnRelations(tx));
-    return isReady(model, span, { graph, ledgers, outlook: outlookOf(environment, {}, now) });
+    return isServed(model, span, { graph, ledgers, outlook: outlookOf(environment, {}, now) });
   });
 }
 

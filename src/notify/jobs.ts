@@ -18,7 +18,12 @@ const about = ({ id, environment }: JobRecord, event: 'approval' | 'failure' | '
 
 const describeCheck = ({ model, audit, outcome }: CheckFailure) => `${model}: audit ${audit}: ${outcome}`;
 
-const warningsIn = (steps: readonly StepRecord[]) => steps.flatMap(({ warnings }) => warnings.map(describeCheck));
+const warningsIn = (steps: readonly StepRecord[]) =>
+  steps.flatMap(({ warnings, batchesWithWarnings: count }) =>
+    warnings.map(
+      (check) => describeCheck(check) + (count > 1 ? ` (in the first of ${count} batches with warnings)` : ''),
+    ),
+  );
 
 /** A failure's message may quote rows, so only its audits are described. */
 const failuresIn = (steps: readonly StepRecord[]) =>

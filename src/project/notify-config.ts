@@ -17,7 +17,7 @@ function orShort<Schema extends z.ZodType>(schema: Schema, expand: (value: unkno
 }
 
 const listOf = <Item extends z.ZodType>(item: Item) =>
-  orShort(z.array(item), (value) => (Array.isArray(value) ? value : [value]))
+  orShort(z.array(item), (value) => (Array.isArray(value) ? (value as unknown[]) : [value]))
     // After an unknown key, zod goes on without the list.
     .transform((items: z.output<Item>[] | undefined) => items ?? []);
 

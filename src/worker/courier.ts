@@ -17,7 +17,9 @@ const POLL_MILLIS = 500;
 const RESTART_MILLIS = 30_000;
 const CALL_MILLIS = 5000;
 
-const warn = (message: string) => Runtime.instance().logger.warn(message);
+function warn(message: string): void {
+  Runtime.instance().logger.warn(message);
+}
 
 /** Watches the outbox, and starts a workflow for each webhook that has something to be sent. */
 export class Courier {

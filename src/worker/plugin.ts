@@ -66,14 +66,14 @@ export class TidemarkPlugin implements WorkerPlugin, BundlerPlugin {
 
   /** By an alias rather than a generated file, so that it works on a read-only file system. */
   configureBundler(options: BundleOptions): BundleOptions {
-    const { workflowsPath, webpackConfigHook = (config) => config } = options;
+    const { workflowsPath } = options;
     if (workflowsPath === MERGED_WORKFLOWS) return options;
     const theirs = resolve(workflowsPath);
     return {
       ...options,
       workflowsPath: MERGED_WORKFLOWS,
       webpackConfigHook(base) {
-        const config = webpackConfigHook(base);
+        const config = options.webpackConfigHook?.(base) ?? base;
         const others = config.resolve?.alias;
         const alias = Array.isArray(others)
           ? [...others, { name: HOST_WORKFLOWS, alias: theirs }]

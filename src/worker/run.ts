@@ -19,7 +19,7 @@ export interface WorkerOptions extends PluginOptions, LogOptions {
  */
 export async function runWorker(options: WorkerOptions = {}): Promise<void> {
   const logger = createLogger(options);
-  const onNotice = options.logFormat === 'json' ? (message: string) => logger.info(message) : options.onNotice;
+  const onNotice = options.logFormat === 'json' ? (message: string) => void logger.info(message) : options.onNotice;
   const plugin = new TidemarkPlugin({ ...options, onNotice });
   const { session, database, taskQueue } = await plugin.host();
   const server = await ensureServer(session.config.env, session.services);

@@ -70,10 +70,25 @@ test("a user's workflows plan, run and wait beside their own work, and replay", 
   await box.sql(`UPDATE raw.events SET amount = 0 WHERE day = '2026-01-08'`);
   expect(await call('startRun', { executionTime: '2026-01-09' })).toEqual({ error: 'shop.orders failed.' });
 
+  box.configure();
+  // With eras, each part of the time is asked of the table that serves it.
+  box.model('shop.orders', DAILY, `SELECT id, day, amount + 0.0 AS n FROM raw.events WHERE ${IN_BATCH}`);
+  await box.json(
+    'plan',
+    '--auto-apply',
+    '--forward-only',
+    '--effective-from',
+    '2026-01-08',
+    '--execution-time',
+    '2026-01-10',
+  );
+  const ends = ['2026-01-09', '2026-01-10'].map((end, i) => waitFor({ start: '2026-01-02', end }, ['1m', '1s'][i]));
+  expect(await Promise.all(ends)).toEqual([true, false]);
+
   box.model('shop.total', 'kind FULL', 'SELECT no_such_column FROM shop.orders');
   expect((await call('startPlan')).error).toMatch(/^The project has problems at models\/shop.total.sql:2; [^_]+$/);
   box.model('shop.total', 'kind FULL', 'SELECT 1 AS n');
-  const cancelled = await start('call', 'startPlan', { executionTime: DAY_6 });
+  const cancelled = await start('call', 'startPlan', { executionTime: '2026-01-10', requireApproval: true });
   const handle = await box.tidemark.job((await waitingPlan()).id);
   await cancelled.cancel();
   expect((await handle.wait()).phase).toBe('cancelled');
