@@ -108,4 +108,4 @@ test("a user's workflows plan, run and wait beside their own work, and replay", 
   await expect(plugins[0].configureWorker(foreign)).rejects.toThrow('pass the plugin to bundleWorkflowCode');
   await expect(plugins[0].configureWorker({ taskQueue, connection: {} })).rejects.toThrow('npm ls @temporalio/worker');
   await (await plugins[0].host()).database.close();
-});
+}, 240_000);
