@@ -1,8 +1,8 @@
 import { messageOf, TidemarkError } from '../errors.ts';
-import { loadProject } from '../project/load.ts';
 import { taskQueueOf } from '../temporal/names.ts';
 import { findServer } from '../temporal/server.ts';
 import type { Session } from './session.ts';
+import { surveyProject } from './survey.ts';
 
 export interface Info {
   readonly project: string;
@@ -30,8 +30,8 @@ export interface Info {
 }
 
 export async function gatherInfo(session: Session): Promise<Info> {
-  const { config, definitions } = await loadProject(session.location);
-  const models = [...definitions.values()];
+  const { config, definitions, embedded = [] } = await surveyProject(session);
+  const models = [...definitions.values(), ...embedded];
   const state = await session.read((_, warehouse) => Promise.resolve(warehouse));
   return {
     project: config.root,

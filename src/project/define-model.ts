@@ -16,15 +16,22 @@ import { UTC } from '../time/zone.ts';
 import type { Audit } from './audit-file.ts';
 import { readChecks } from './checks.ts';
 import type { Config } from './config.ts';
+import { embeddedIn, isEmbedded, refuseUnembeddable, type Embedded } from './embedded.ts';
+import { refuseBatchMacros } from './hooks.ts';
 import { readKind } from './kinds.ts';
+import type { MacroLibrary, MacroScope } from './macros/scope.ts';
 import type { ModelFile } from './model-file.ts';
 import { canonicalZone, metadataOf, type ModelHeader } from './model-header.ts';
-import { isQuery, readStatement, type SqlScope } from './statements.ts';
+import { isQuery, readStatements, type SqlScope } from './statements.ts';
 
 export interface ProjectScope {
   readonly config: Config;
   readonly modelNames: ReadonlySet<string>;
   readonly audits: ReadonlyMap<string, Audit>;
+  readonly library?: MacroLibrary;
+  /** These two may throw `Pending`. */
+  readonly embedded?: (name: string) => Embedded | undefined;
+  readonly columnsOf?: MacroScope['columnsOf'];
   readonly problems: Problems;
   /** The query's `@runtime_stage`. Default: evaluating. */
   readonly stage?: string;
@@ -35,26 +42,47 @@ export async function defineModel(model: ModelFile, project: ProjectScope): Prom
   const { config, problems } = project;
   const { source, header, entries, name = 'unnamed.model' } = model;
   const [schema = 'unnamed', table = 'model'] = header?.name.slice(-2) ?? [];
-  const kind: Kind | undefined = entries.kind
-    ? await problems.attemptAsync(readKind(entries.kind, source.file, config, problems, entries.partitioned_by))
-    : { name: 'VIEW' };
+  // It is defined as a view would be, and then never deployed.
+  const isSubquery = isEmbedded(model);
+  const kind: Kind | undefined =
+    entries.kind && !isSubquery
+      ? await problems.attemptAsync(readKind(entries.kind, source.file, config, problems, entries.partitioned_by))
+      : { name: 'VIEW' };
 
+  const locals: MacroScope['locals'] = new Map();
+  const embeds = new Set<Embedded>();
+  const subqueryOf = (other: string) => {
+    const found = project.embedded?.(other);
+    if (found) embeds.add(found);
+    return found;
+  };
   const scopeAt = (stage: string): SqlScope => ({
     variables: new Map([
       ...config.variables,
       ['gateway', config.gateway],
-      ['model_kind_name', kind?.name],
+      ['model_kind_name', isSubquery ? 'EMBEDDED' : kind?.name],
       ['runtime_stage', stage],
     ]),
+    locals,
+    blueprint: model.blueprint,
+    library: project.library,
+    columnsOf: project.columnsOf,
+    subqueryOf: project.embedded && subqueryOf,
     thisModel: { name, schema, table },
     isModel: (other) => project.modelNames.has(other),
   });
-  const fromDefaults = (key: 'audits' | 'pre_statements' | 'post_statements') =>
-    problems.each(config.model_defaults[key].entries(), ([i, text]) =>
+  const fromDefaults = (key: 'audits' | 'pre_statements' | 'post_statements' | 'on_virtual_update') =>
+    problems.each(isSubquery ? [] : config.model_defaults[key].entries(), ([i, text]) =>
       Phrase.of({ ...config.placeOf(['model_defaults', key, i]), text }),
     );
   const [evaluating, auditing] = [scopeAt(project.stage ?? 'evaluating'), scopeAt('auditing')];
-  const read = (phrases: readonly Phrase[]) => problems.each(phrases, (phrase) => readStatement(phrase, evaluating));
+  const read = (phrases: readonly Phrase[], scope = evaluating) =>
+    problems.each(phrases, (phrase) => readStatements(phrase, scope));
+  const readDefaults = (key: Parameters<typeof fromDefaults>[0], scope?: SqlScope) =>
+    read(
+      fromDefaults(key).flatMap((phrase) => phrase.statements()),
+      scope,
+    ).flat();
 
   const written = read(model.statements);
   const audits =
@@ -65,12 +93,16 @@ export async function defineModel(model: ModelFile, project: ProjectScope): Prom
   const checks = problems.each(calls, (call) => readChecks(call, audits, auditing, problems)).flat();
   if (!header || !kind || written.length < model.statements.length) return undefined;
 
-  const { before, query, after } = splitAtQuery(model, kind, written);
-  const pre = [...read(fromDefaults('pre_statements').flatMap((phrase) => phrase.statements())), ...before];
-  const post = [...read(fromDefaults('post_statements').flatMap((phrase) => phrase.statements())), ...after];
+  const { before, query, after } = splitAtQuery(model, kind, written.flat());
+  const pre = [...readDefaults('pre_statements'), ...before];
+  const post = [...readDefaults('post_statements'), ...after];
   const statements = [...pre, ...(query ? [query] : []), ...post];
+  const promoting = { ...scopeAt('promoting'), namesViews: true };
+  const onSwitch = [...readDefaults('on_virtual_update', promoting), ...read(model.onVirtualUpdate, promoting).flat()];
+  refuseBatchMacros(onSwitch, 'ON_VIRTUAL_UPDATE', problems);
+  if (isSubquery) refuseUnembeddable(model, [...pre, ...post, ...onSwitch], query, problems);
   const schedule = scheduleOf(header, model, problems);
-  if (!isIncremental(kind)) refuseRangeMacros(statements, kind, problems);
+  if (!isIncremental(kind)) refuseRangeMacros(isSubquery ? [] : statements, kind, problems);
   else if (splitsLocalDays(schedule)) refuseLocalClocks(statements, problems);
   const settings = new Map([...Object.entries(config.model_defaults.session_properties), ...header.session_properties]);
   if (schedule.zone !== UTC && [...settings.keys()].some((key) => key.toLowerCase() === 'timezone')) {
@@ -91,7 +123,8 @@ export async function defineModel(model: ModelFile, project: ProjectScope): Prom
   const others = (names: readonly string[]) => [...new Set(names)].filter((other) => other !== name).sort();
   const parents = others([
     ...statements.flatMap(({ template }) => modelsIn(template)),
-    ...header.depends_on.filter(evaluating.isModel),
+    ...header.depends_on.filter(evaluating.isModel).flatMap((other) => subqueryOf(other)?.definition.parents ?? other),
+    ...[...embeds].flatMap(({ dependsOn }) => dependsOn),
   ]);
   const readByChecks = checks.flatMap(({ test }) => templatesOfTest(test).flatMap(modelsIn));
   const readElsewhere = new Set([...pre, ...post].flatMap(({ template }) => modelsIn(template)));
@@ -108,6 +141,8 @@ export async function defineModel(model: ModelFile, project: ProjectScope): Prom
     query: query?.template,
     preStatements: pre.map(({ template }) => template),
     postStatements: post.map(({ template }) => template),
+    onVirtualUpdate: onSwitch.length > 0 ? onSwitch.map(({ template }) => template) : undefined,
+    embeds: embeddedIn(embeds),
     settings: [...settings].sort(),
     declaredColumns: header.columns && queryColumns({ kind }, header.columns),
     stamp: header.stamp,

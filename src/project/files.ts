@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { posix, resolve } from 'node:path';
+import picomatch from 'picomatch';
 import { fail } from '../errors.ts';
 import type { Fragment } from '../sql/tokens.ts';
 
@@ -29,4 +30,17 @@ export function listFiles(root: string, folder: string): string[] {
       return entry.isFile() || (entry.isSymbolicLink() && isFile(root, path)) ? [path] : listFiles(root, path);
     })
     .sort();
+}
+
+/** The same, less those that the config ignores. */
+export function projectFiles(
+  { root, ignore_patterns: patterns }: { readonly root: string; readonly ignore_patterns: readonly string[] },
+  folder: string,
+): string[] {
+  const isIgnored = picomatch(patterns.flatMap((pattern) => [`**/${pattern}`, `**/${pattern}/**`]));
+  return listFiles(root, folder).filter((file) => !isIgnored(file));
+}
+
+export function isSql(file: string): boolean {
+  return /\.sql$/i.test(file);
 }

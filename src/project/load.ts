@@ -1,13 +1,15 @@
-import picomatch from 'picomatch';
-import { Problems, required, TidemarkError, type Place } from '../errors.ts';
+import { Problems, TidemarkError, type Place } from '../errors.ts';
 import type { Definition } from '../model/definition.ts';
 import { hashOf } from '../model/hash.ts';
 import { orderByDependency } from '../model/order.ts';
 import { readAuditFile } from './audit-file.ts';
 import { readConfig, type Config, type ProjectLocation } from './config.ts';
-import { defineModel } from './define-model.ts';
+import { Definer } from './definer.ts';
 import { readExternalModels, type ExternalModel } from './external-models.ts';
-import { listFiles, readProjectFile } from './files.ts';
+import { isSql, projectFiles, readProjectFile } from './files.ts';
+import { addForeign, findForeignFiles } from './foreign-files.ts';
+import type { HooksFor } from './hooks.ts';
+import { readLibrary } from './macros/library.ts';
 import { defaultEntries, readModelFile } from './model-file.ts';
 
 /** A plan's list of steps must fit in one Temporal payload. */
@@ -17,6 +19,9 @@ export interface Project {
   readonly config: Config;
   /** By the hash of their content, parents before children. */
   readonly definitions: ReadonlyMap<string, Definition>;
+  /** The EMBEDDED models, which their readers' definitions already hold. */
+  readonly embedded?: readonly Definition[];
+  readonly hooksFor?: HooksFor;
   readonly externalModels: readonly ExternalModel[];
   /** A model as a unit test with these variables sees it. Absent where the definitions are not from the files. */
   readonly defineForTest?: (name: string, config: Config) => Promise<Definition>;
@@ -27,9 +32,10 @@ export async function loadProject(location: ProjectLocation): Promise<Project> {
   const problems = new Problems();
   const config = readConfig(location, problems);
   const { root } = config;
-  const isIgnored = picomatch(config.ignore_patterns.flatMap((pattern) => [`**/${pattern}`, `**/${pattern}/**`]));
-  const filesIn = (folder: string) => listFiles(root, folder).filter((file) => !isIgnored(file));
-  const isSql = (file: string) => /\.sql$/i.test(file);
+  // A project that is on its way from another engine: say at once all that must change.
+  if (/^(?!postgres)./i.test(config.model_defaults.dialect ?? ''))
+    for (const found of findForeignFiles(config)) addForeign(found, problems);
+  const filesIn = (folder: string) => projectFiles(config, folder);
 
   const modelPaths = filesIn('models');
   const sqlPaths = modelPaths.filter(isSql);
@@ -46,26 +52,30 @@ export async function loadProject(location: ProjectLocation): Promise<Project> {
     );
   }
 
+  const library = await readLibrary(root, filesIn('macros'), problems);
   const defaults = defaultEntries(config);
   const files = problems
-    .each(sqlPaths, (file) => readModelFile(readProjectFile(root, file), defaults, config, problems))
+    .each(sqlPaths, (file) => readModelFile(readProjectFile(root, file), defaults, config, problems, library))
+    .flat()
     .filter(({ header }) => header?.enabled !== false);
+  if (files.length > MAX_MODELS) {
+    throw new TidemarkError(
+      `With its blueprints, this project has ${files.length} models; the limit is ${MAX_MODELS}. Split it into several.`,
+    );
+  }
   const named = files.flatMap(({ name, start }) => (name ? [{ name, file: start.file, line: start.line }] : []));
   const audits = problems.each(filesIn('audits').filter(isSql), (file) =>
     readAuditFile(readProjectFile(root, file), problems),
   );
-  const scope = {
+  const definer = new Definer(files, {
     config,
     problems,
+    library,
     modelNames: new Set(indexByName(named, 'model', problems).keys()),
     audits: indexByName(audits.flat(), 'audit', problems),
-  };
-
-  const definitions: Definition[] = [];
-  for (const file of files) {
-    const definition = await problems.attemptAsync(defineModel(file, scope));
-    if (definition) definitions.push(definition);
-  }
+  });
+  const { scope } = definer;
+  const { definitions, embedded, hooksFor } = await definer.defineAll();
 
   const { ordered, cycles } = orderByDependency(definitions);
   for (const cycle of cycles) {
@@ -86,17 +96,10 @@ export async function loadProject(location: ProjectLocation): Promise<Project> {
   return {
     config,
     definitions: new Map(ordered.map((definition) => [hashOf(definition), definition])),
+    embedded,
+    hooksFor,
     externalModels,
-    async defineForTest(name, testConfig) {
-      const file = required(
-        files.find((candidate) => candidate.name === name),
-        name,
-      );
-      const found = new Problems();
-      const definition = await defineModel(file, { ...scope, config: testConfig, stage: 'testing', problems: found });
-      found.throwIfAny();
-      return required(definition, name);
-    },
+    defineForTest: (name, testConfig) => definer.defineAgain(name, { config: testConfig, stage: 'testing' }),
   };
 }
 
@@ -112,7 +115,9 @@ function indexByName<T extends Place & { readonly name: string }>(
       problems.add(
         item,
         `${what} ${item.name} is also defined at ${first.file}:${first.line}`,
-        'Rename or remove one of them.',
+        first.file === item.file && first.line === item.line
+          ? 'Put a variable of the blueprints in its name.'
+          : 'Rename or remove one of them.',
       );
     else index.set(item.name, item);
   }

@@ -7,6 +7,8 @@ import { readAudits, type Audit } from './audit-file.ts';
 import type { Config } from './config.ts';
 import { nameOf, readCall, readEntries, validateEntries, type Entries } from './header.ts';
 import { expandValue } from './macros.ts';
+import { readBlueprints } from './macros/blueprints.ts';
+import type { MacroLibrary } from './macros/scope.ts';
 import { ModelHeader } from './model-header.ts';
 import { statementsIn } from './statements.ts';
 
@@ -20,7 +22,9 @@ export interface ModelFile {
   readonly name?: string;
   readonly leadingComment?: string;
   readonly statements: readonly Phrase[];
+  readonly onVirtualUpdate: readonly Phrase[];
   readonly audits: readonly Audit[];
+  readonly blueprint?: ReadonlyMap<string, Phrase>;
 }
 
 const DEFAULTED_KEYS = [
@@ -48,47 +52,71 @@ export function defaultEntries(config: Config): Entries {
   );
 }
 
+/** Gives one model for each of the file's blueprints, or else the one. */
 export function readModelFile(
   source: Fragment,
   defaults: Entries,
   config: Config,
   problems: Problems,
-): ModelFile | undefined {
+  library?: MacroLibrary,
+): ModelFile[] {
   const [start, ...rest] = statementsIn(source);
-  if (!start) return undefined;
+  if (!start) return [];
   if (start.keyword !== 'model') {
     fail(start, 'a model file begins with MODEL (…);', 'Add a header such as MODEL (name schema.table, kind VIEW);');
   }
-  const virtualUpdate = rest.find(({ keyword }) => keyword === 'on_virtual_update_begin');
-  if (virtualUpdate)
-    fail(virtualUpdate, 'ON_VIRTUAL_UPDATE is not supported', 'Use the grants key for privileges on the view.');
   const afterHeader = start.slice(start.endOfGroup(1));
   if (!afterHeader.isEmpty) fail(afterHeader, 'expected a semicolon after MODEL (…)', 'End the header with );');
 
-  const entries: Entries = { ...defaults, ...readEntries(readCall(start).body, problems, ModelHeader.shape) };
-  // Before its variables are reported as unknown macros.
-  if (entries.blueprints) fail(entries.blueprints, 'blueprints are not supported', 'Write a file for each model.');
-  const variables = new Map([['gateway', config.gateway], ...config.variables]);
-  for (const [key, value] of Object.entries(entries)) {
-    // An audit's arguments are SQL, expanded with the audit.
-    if (key !== 'audits') entries[key] = expandValue(value, { variables });
-  }
-  if (config.model_naming.infer_names && !('name' in entries)) entries.name = nameFromPath(start);
+  const { blueprints, ...written } = readEntries(readCall(start).body, problems, HEADER_KEYS);
+  const scope = { variables: new Map([['gateway', config.gateway], ...config.variables]), library };
+  const { inside: onVirtualUpdate, outside } = splitVirtualUpdate(rest);
+  const { audits, others: statements } = readAudits(outside, problems);
+  const leadingComment = commentText(source.text.slice(0, start.tokens[0]?.start));
 
-  const header = validateEntries(ModelHeader, entries, { problems, subject: 'MODEL', place: start });
-  const nameParts = header?.name ?? (entries.name && nameOf(entries.name));
-  const { audits, others } = readAudits(rest, problems);
-  return {
-    source,
-    start,
-    entries,
-    header,
-    name: nameParts && displayName(...nameParts.slice(-2)),
-    leadingComment: commentText(source.text.slice(0, start.tokens[0]?.start)),
-    statements: others,
-    audits,
-  };
+  return (blueprints ? readBlueprints(blueprints, scope) : [undefined]).map((blueprint) => {
+    const entries: Entries = { ...defaults, ...written };
+    for (const [key, value] of Object.entries(entries)) {
+      // An audit's arguments are SQL, expanded with the audit.
+      if (key !== 'audits') entries[key] = expandValue(value, { ...scope, blueprint });
+    }
+    if (config.model_naming.infer_names && !('name' in entries)) entries.name = nameFromPath(start);
+    const given = Object.fromEntries(Object.entries(entries).filter(([, value]) => !value.isEmpty));
+    const header = validateEntries(ModelHeader, given, { problems, subject: 'MODEL', place: start });
+    const nameParts = header?.name ?? (given.name && nameOf(given.name));
+    const name = nameParts && displayName(...nameParts.slice(-2));
+    return {
+      source,
+      start,
+      entries: given,
+      header,
+      name,
+      leadingComment,
+      statements,
+      onVirtualUpdate,
+      audits,
+      blueprint,
+    };
+  });
 }
+
+const HEADER_KEYS = { ...ModelHeader.shape, blueprints: true };
+
+function splitVirtualUpdate(statements: readonly Phrase[]): { inside: Phrase[]; outside: Phrase[] } {
+  const [inside, outside]: [Phrase[], Phrase[]] = [[], []];
+  let begin: Phrase | undefined;
+  for (const statement of statements) {
+    const mark = /^on_virtual_update_(begin|end)$/.exec(statement.keyword ?? '')?.[1];
+    if (!mark) (begin ? inside : outside).push(statement);
+    else if (statement.tokens.length > 1) fail(statement, `expected a semicolon after ${statement.slice(0, 1).text}`);
+    else if ((mark === 'end') === (begin === undefined))
+      fail(statement, `${statement.text} is out of place`, BLOCK_FORM);
+    else begin = mark === 'begin' ? statement : undefined;
+  }
+  return begin ? fail(begin, 'this block is never closed', BLOCK_FORM) : { inside, outside };
+}
+
+const BLOCK_FORM = 'Put the statements between ON_VIRTUAL_UPDATE_BEGIN; and ON_VIRTUAL_UPDATE_END;';
 
 function nameFromPath({ file, line }: Phrase): Phrase {
   const parts = file

@@ -1,12 +1,18 @@
 import { fail } from '../errors.ts';
 import { bindModels, type BoundStatement } from '../sql/bind.ts';
+import { embedModels, type Subquery } from '../sql/embed.ts';
 import { Phrase } from '../sql/phrase.ts';
+import type { Template } from '../sql/template.ts';
 import { placeOfIndex, type Fragment } from '../sql/tokens.ts';
 import { as, typeOf } from '../sql/tree.ts';
-import { expandMacros, type MacroScope } from './macros.ts';
+import { expandMacros, expandStatements, type MacroScope } from './macros.ts';
 
 export interface SqlScope extends MacroScope {
   readonly isModel: (name: string) => boolean;
+  /** The query of a model that is embedded. It may throw `Pending`. */
+  readonly subqueryOf?: (name: string) => Subquery | undefined;
+  /** The name of a model stands for its view in the environment, not for its table. */
+  readonly namesViews?: boolean;
 }
 
 /** The statements of a model's or an audit's file. */
@@ -19,29 +25,51 @@ export function statementsIn(source: Fragment): Phrase[] {
       (text === '{' && /^[{%#]$/.test(whole.tokens[i + 1]?.text ?? '')),
   );
   if (jinja >= 0)
-    fail(whole.slice(jinja), 'Jinja is not supported', 'Write plain SQL, with @variables for what varies.');
+    fail(
+      whole.slice(jinja),
+      'Jinja is not supported',
+      'Write plain SQL, with @variables, @IF and @EACH for what varies, and name models without ref().',
+    );
   return whole.statements();
 }
 
-/** Expands and parses one statement, and refuses what could not be part of a batch's transaction. */
+/** Expands and parses what must be one statement. */
 export function readStatement(phrase: Phrase, scope: SqlScope): BoundStatement {
-  const statement = bindModels(expandMacros(phrase, scope), scope.isModel);
+  return bindStatement(expandMacros(phrase, scope), scope);
+}
+
+/** The same where a macro may give no statement, or several. */
+export function readStatements(phrase: Phrase, scope: SqlScope): BoundStatement[] {
+  return expandStatements(phrase, scope).map((expanded) => bindStatement(expanded, scope));
+}
+
+const WRITES_ROWS = /^(Insert|Update|Delete|Merge|Truncate|Copy|Select)Stmt$/;
+
+/** Refuses what could not be part of a batch's transaction. */
+function bindStatement(expanded: Template, scope: SqlScope): BoundStatement {
+  const written = bindModels(expanded, scope.isModel);
+  const statement = scope.subqueryOf ? embedModels(written, scope.subqueryOf, scope.isModel) : written;
   const { tree, template, references } = statement;
   if (typeOf(tree) === 'TransactionStmt' || as(tree, 'VacuumStmt')?.is_vacuumcmd || as(tree, 'IndexStmt')?.concurrent) {
     fail(
-      phrase,
+      expanded,
       'this statement cannot run inside the transaction of a batch',
       'Remove it. For an index, use the indexes key.',
     );
   }
   if (as(tree, 'CopyStmt') && !as(tree, 'CopyStmt')?.filename) {
-    fail(phrase, 'COPY has no client to talk to here', 'Load files with a SEED model.');
+    fail(expanded, 'COPY has no client to talk to here', 'Load files with a SEED model.');
   }
   if (isQuery(statement) && references.some(({ isRead }) => !isRead)) {
-    fail(phrase, 'a query may only read', 'Move what it writes into a pre- or post-statement.');
+    fail(expanded, 'a query may only read', 'Move what it writes into a pre- or post-statement.');
   }
   for (const { isModel, isRead, name, index } of references) {
     if (!isModel || isRead) continue;
+    if (scope.namesViews) {
+      if (!WRITES_ROWS.test(typeOf(tree))) continue;
+      const hint = 'Move it to a post-statement of that model, where audits see it.';
+      fail(placeOfIndex(template, index), `this statement changes the rows of ${name}`, hint);
+    }
     // Another model's table may be the one that prod serves.
     if (name !== scope.thisModel?.name) {
       fail(
@@ -51,7 +79,7 @@ export function readStatement(phrase: Phrase, scope: SqlScope): BoundStatement {
       );
     }
     if (typeOf(tree) === 'TruncateStmt') {
-      fail(phrase, 'TRUNCATE would show readers an empty table', 'Remove it: each batch replaces its own rows.');
+      fail(expanded, 'TRUNCATE would show readers an empty table', 'Remove it: each batch replaces its own rows.');
     }
   }
   return statement;

@@ -37,7 +37,7 @@ export function referenceName({ schemaname, relname = '' }: RangeVar, isModel: (
 
 /** Parses a statement whose macros are expanded, and makes a hole of every mention of a model. */
 export function bindModels(expanded: Template, isModel: (name: string) => boolean): BoundStatement {
-  const { text, file, line } = expanded;
+  const { text } = expanded;
   const tree = parseStatement(expanded);
   const indexOf = locationsIn(text);
   const holes = new Map<number, Hole>(expanded.holes.map((hole) => [hole.start, hole]));
@@ -66,7 +66,7 @@ export function bindModels(expanded: Template, isModel: (name: string) => boolea
   });
 
   return {
-    template: { file, line, text, holes: [...holes.values()].sort((a, b) => a.start - b.start) },
+    template: { ...expanded, holes: [...holes.values()].sort((a, b) => a.start - b.start) },
     tree,
     references,
   };

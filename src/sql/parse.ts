@@ -1,5 +1,6 @@
 import { hasSqlDetails, loadModule, parseSync, type Node } from 'libpg-query';
 import { fail, messageOf } from '../errors.ts';
+import { syntaxRemedy } from './foreign.ts';
 import { placeOfCodePoint, type Fragment } from './tokens.ts';
 
 await loadModule();
@@ -12,15 +13,20 @@ const TOO_DEEP_HINT = `The limit is ${MAX_DEPTH} levels of the parse tree, about
 
 /** Parses one statement with PostgreSQL's own parser. */
 export function parseStatement(fragment: Fragment): Node {
+  if (fragment.text === '') fail(fragment, 'expected a SQL statement');
   let statement: Node | undefined;
+  let count: number;
   try {
-    statement = parseSync(fragment.text).stmts?.[0]?.stmt;
+    const { stmts = [] } = parseSync(fragment.text);
+    [statement, count] = [stmts[0]?.stmt, stmts.length];
   } catch (error) {
     if (/stack depth|memory exhausted/.test(messageOf(error))) fail(fragment, TOO_DEEP, TOO_DEEP_HINT);
     const codePoint = hasSqlDetails(error) ? (error.sqlDetails?.cursorPosition ?? 0) : 0;
-    fail(placeOfCodePoint(fragment, codePoint), messageOf(error), 'Models are written in the SQL of PostgreSQL.');
+    const place = placeOfCodePoint(fragment, codePoint);
+    fail(place, messageOf(error), syntaxRemedy(fragment, place) ?? 'Models are written in the SQL of PostgreSQL.');
   }
   if (!statement) fail(fragment, 'expected a SQL statement');
+  if (count > 1) fail(fragment, 'expected one SQL statement', 'Remove the semicolon that a macro puts here.');
   // Each level takes at least half a character, so short text needs no measuring.
   if (fragment.text.length > MAX_DEPTH / 2 && isDeeperThan(statement, MAX_DEPTH))
     fail(fragment, TOO_DEEP, TOO_DEEP_HINT);

@@ -21,6 +21,24 @@ export class Phrase implements Fragment {
     return new Phrase(tokenize(fragment), fragment.text, fragment);
   }
 
+  /** For text whose tokens are known already, and keep the lines that they came from. */
+  static ofTokens(tokens: readonly Token[], text: string, place: Place): Phrase {
+    return new Phrase(tokens, text, place);
+  }
+
+  /** The white space and comments between a token and the one before it. */
+  gapBefore(index: number): string {
+    const [before, token] = [this.tokens[index - 1], this.tokens[index]];
+    return before && token ? this.source.slice(before.end, token.start) : '';
+  }
+
+  /** The tokens that are outside any bracket, with the opening brackets themselves. */
+  outline(): Token[] {
+    const outer: Token[] = [];
+    for (let i = 0, token = this.tokens[0]; token; token = this.tokens[(i = this.endOfGroup(i))]) outer.push(token);
+    return outer;
+  }
+
   get text(): string {
     return this.source.slice(this.tokens[0]?.start ?? 0, this.tokens.at(-1)?.end ?? 0);
   }

@@ -1,4 +1,5 @@
-import { countLines, identifier, verbatim, type Sql } from './text.ts';
+import { foldIdentifier, splitName } from './names.ts';
+import { countLines, identifier, literal, verbatim, type Sql } from './text.ts';
 import { renderTimeMacro, type Times } from './time-macros.ts';
 import type { Fragment } from './tokens.ts';
 
@@ -28,7 +29,15 @@ export interface QualifierHole extends Extent {
   readonly alias: string;
 }
 
-export type Hole = TimeHole | ModelHole | QualifierHole;
+/** `@RESOLVE_TEMPLATE`: a string or a name made from the name of the model's own table. */
+export interface NameHole extends Extent {
+  readonly type: 'name';
+  readonly model: string;
+  readonly pattern: string;
+  readonly isTable: boolean;
+}
+
+export type Hole = TimeHole | ModelHole | QualifierHole | NameHole;
 
 /**
  * The user's own SQL with its variables filled in. What differs from batch to batch or between environments is
@@ -63,7 +72,24 @@ function fill(hole: Hole, { times, relation }: Bindings): string | undefined {
       return relation && (hole.alias ? `${relation(hole)} AS ${identifier(hole.alias)}` : relation(hole));
     case 'qualifier':
       return relation && identifier(hole.alias);
+    case 'name':
+      return relation && fillName(hole, splitName(relation({ ...hole, type: 'model' })) ?? []);
   }
+}
+
+export function fillName(
+  { pattern, isTable }: Pick<NameHole, 'pattern' | 'isTable'>,
+  table: readonly string[],
+): string {
+  const named = pattern.replace(/@\{(schema|table)_name\}/g, (_, part) => table.at(part === 'table' ? -1 : -2) ?? '');
+  // A name can only be in the current database.
+  if (isTable) return identifier(...named.replace('@{catalog_name}.', '').split('.').map(foldIfQuoted));
+  const parts = named.split('@{catalog_name}').map(literal);
+  return parts.length > 1 ? `(${parts.join(' || current_database() || ')})` : literal(named);
+}
+
+function foldIfQuoted(part: string): string {
+  return part.startsWith('"') ? foldIdentifier(part) : part;
 }
 
 export function timeMacrosIn(template: Template): string[] {

@@ -4,10 +4,22 @@ import { countLines } from './text.ts';
 /** Text from a project file, with the place where it begins. */
 export interface Fragment extends Place {
   readonly text: string;
+  /** In order. Present where a macro or an embedded model has put lines out of their file's order. */
+  readonly jumps?: readonly Jump[];
 }
 
-export function placeOfIndex({ file, line, text }: Fragment, index: number): Place {
-  return { file, line: line + countLines(text.slice(0, index)) };
+/** From this row of a text on, counted from 0, its lines are those that begin at another place. */
+export interface Jump extends Place {
+  readonly row: number;
+}
+
+export function placeOfRow(fragment: Fragment, row: number): Place {
+  const from = fragment.jumps?.findLast((jump) => jump.row <= row) ?? { ...fragment, row: 0 };
+  return { file: from.file, line: from.line + row - from.row };
+}
+
+export function placeOfIndex(fragment: Fragment, index: number): Place {
+  return placeOfRow(fragment, countLines(fragment.text.slice(0, index)));
 }
 
 /** Errors, from the parser and from the server, count code points. */

@@ -5,6 +5,7 @@ import type { Shape } from '../model/model.ts';
 import type { Candidate } from '../plan/versions.ts';
 import { ColumnHasher, hashChunks, Seed } from '../project/seed.ts';
 import { compilableCheck } from '../quality/check-sql.ts';
+import { missingNameRemedy } from '../sql/foreign.ts';
 import type { Bindings } from '../sql/template.ts';
 import { identifier, join, sql, type Sql } from '../sql/text.ts';
 import { SAMPLE_TIMES } from '../sql/time-macros.ts';
@@ -29,7 +30,7 @@ const MODELS_PER_TRANSACTION = 200;
  * rolled back. That gives exact types and the server's own errors. Below a model that fails, nothing is compiled.
  */
 export async function compileModels(
-  database: Database,
+  database: Pick<Database, 'transaction'>,
   root: string,
   candidates: readonly Pick<Candidate, 'definition' | 'unchanged'>[],
   problems: Problems,
@@ -96,7 +97,7 @@ class Compiler {
     } catch (error) {
       if (error instanceof SqlError && !isTransient(error)) {
         const { message, hint = hintFor(error) } = error.reported;
-        this.problems.add(error.place ?? definition, message, hint);
+        this.problems.add(error.place ?? definition, message, missingNameRemedy(message) ?? hint);
       } else this.problems.absorb(error);
       await this.tx.run(sql`ROLLBACK TO model`);
       return undefined;

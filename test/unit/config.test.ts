@@ -163,7 +163,7 @@ test('all problems come at once, each with its line and a way forward', () => {
       password: "{{ env_var('NEVER_SET') }}"
     state_schema: sqlmesh
 model_defualts: {}
-before_all: [SELECT 1]
+before_all: 1
 approval: { timeout: soon }`;
   expect(() => load(config)).toThrow(
     new RegExp(
@@ -173,7 +173,7 @@ approval: { timeout: soon }`;
         ':6: .*NEVER_SET is not set',
         ':7: .*state_schema: not supported.*remove this key',
         ':8: .*no key model_defualts\n  Did you mean model_defaults',
-        ':9: before_all: not supported. Move',
+        ':9: before_all: expected array',
         ":10: approval.timeout: expected a duration such as '3 days'",
       ].join('[^]*'),
     ),
