@@ -5,6 +5,7 @@ import type { AgendaRequest, Ending, Task, Tick } from '../src/deploy/contract.t
 import { reportingFailure } from '../src/deploy/failures.ts';
 import { fillSlice } from '../src/deploy/fill.ts';
 import { finishJob } from '../src/deploy/finish.ts';
+import { runAfterAll } from '../src/deploy/hooks.ts';
 import { promote } from '../src/deploy/promotion.ts';
 import { repairViews } from '../src/deploy/repair.ts';
 import { followPromotion } from '../src/deploy/scheduling.ts';
@@ -58,6 +59,13 @@ export function createActivities(database: Database, { slots, isStopping }: Work
         jobId,
         'repair',
         reportingFailure((workplace) => repairViews(workplace, failed)),
+      ),
+    tidemarkAfterAll: (jobId: string, deploymentId: string) =>
+      attempt(
+        resources,
+        jobId,
+        'after_all',
+        reportingFailure((workplace) => runAfterAll(workplace, deploymentId)),
       ),
     ...janitorActivities(database),
 

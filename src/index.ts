@@ -18,6 +18,13 @@ export type { Finding } from './lint/lint.ts';
 export type { Category } from './model/categorization.ts';
 export type { Backfill, Change, ColumnChange, Estimate, Hazard } from './plan/plan.ts';
 export { init } from './project/init.ts';
+export {
+  defineMacro,
+  type Macro,
+  type MacroArgument,
+  type MacroCall,
+  type MacroResult,
+} from './project/macros/define-macro.ts';
 export type { CheckFailure } from './quality/run-checks.ts';
 export type { Difference } from './state/comparisons.ts';
 export type { EnvironmentSummary, Promotion } from './state/environments.ts';

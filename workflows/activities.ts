@@ -9,6 +9,7 @@ export const {
   tidemarkCompare,
   tidemarkSwitch,
   tidemarkRepair,
+  tidemarkAfterAll,
   tidemarkExpire,
   tidemarkSweep,
   tidemarkTrim,

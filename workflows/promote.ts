@@ -1,5 +1,5 @@
 import { ApplicationFailure, CancellationScope, continueAsNew } from '@temporalio/workflow';
-import { tidemarkReschedule, tidemarkSwitch } from './activities.ts';
+import { tidemarkAfterAll, tidemarkReschedule, tidemarkSwitch } from './activities.ts';
 import { Control } from './control.ts';
 import { showProgress } from './details.ts';
 import { StageRunner } from './stage.ts';
@@ -55,6 +55,8 @@ export async function tidemarkPromote({ planId, carried }: PromoteInput): Promis
       if (result.state === 'switched') {
         await reschedule();
         if (result.hasGapsLeft) await fill('run');
+        else if (result.hasAfterAll)
+          await tidemarkAfterAll.executeWithOptions({ summary: 'Run after_all' }, [planId, planId]);
         return 'promoted';
       }
       const doneBefore = runner.done;

@@ -3,7 +3,7 @@ import type { Agenda } from '../src/deploy/contract.ts';
 import type { Stage } from '../src/plan/forecast.ts';
 import type { Step } from '../src/plan/steps.ts';
 import { listSome } from '../src/words.ts';
-import { tidemarkCompare, tidemarkPrepare, tidemarkRepair } from './activities.ts';
+import { tidemarkAfterAll, tidemarkCompare, tidemarkPrepare, tidemarkRepair } from './activities.ts';
 import { fillInSlices, tidemarkBackfill, type FillResult } from './backfill.ts';
 import { isHistoryLong, type Control } from './control.ts';
 
@@ -58,6 +58,8 @@ export class StageRunner {
         await tidemarkCompare.executeWithOptions({ summary: 'Compare the rebuilt tables with the old ones' }, [
           this.jobId,
         ]);
+      if (agenda.hasAfterAll)
+        await tidemarkAfterAll.executeWithOptions({ summary: 'Run after_all' }, [this.jobId, agenda.deploymentId]);
       return 'done';
     }
   }

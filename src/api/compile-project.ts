@@ -12,6 +12,7 @@ import { findRevertTarget } from '../state/revert.ts';
 import { findMissingRoles, readSources, type Source } from '../warehouse/catalog.ts';
 import { readRoutines } from '../warehouse/functions.ts';
 import { checkMerges } from '../warehouse/merge-checks.ts';
+import { afterDeclarations } from '../warehouse/hook-declarations.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { compileWithEras, readCoverageEnds, reconsidered, reprocessedBy } from './heritage.ts';
 import { outlookOf, readable, type TimeOptions } from './outlook.ts';
@@ -70,10 +71,10 @@ export async function compileProject(
   const definitions = stored
     ? new Map(stored.graph.models.map(({ definition, version }) => [version.definitionId, definition]))
     : chooseDefinitions(files, base, options.selectModels ?? []);
-  const project = { ...files, definitions };
+  const project: Project = { ...files, definitions, ...(stored && { hooksFor: () => stored.hooks }) };
   const forerunner = (stored ?? base)?.graph;
 
-  const database = await session.database();
+  const database = afterDeclarations(await session.database(), project.hooksFor?.(environment, []));
   const sourceNames = new Set([...definitions.values()].flatMap(({ sources }) => sources.map(({ name }) => name)));
   const [sources, catalog] = await database.read(
     async (tx) => [await readSources(tx, [...sourceNames]), await readRoutines(tx)] as const,

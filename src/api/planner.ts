@@ -97,10 +97,15 @@ export async function draftPlan(
   const scope = { ...scopeOf(compiled, graph, options), restatement };
   const includeUnmodified = options.includeUnmodified ?? config.plan.include_unmodified;
   const only = options.backfillModels?.length ? scope.backfill : undefined;
+  const published = modelsToPublish(graph, environment, { prod, current, includeUnmodified, only });
   const deployment = {
     environment,
     graph,
-    published: modelsToPublish(graph, environment, { prod, current, includeUnmodified, only }),
+    published,
+    hooks: project.hooksFor?.(
+      environment,
+      Array.from(published, (name) => graph.get(name).definition),
+    ),
     suffixTarget: config.environment_suffix_target,
     registerComments: config.connection.register_comments,
     isFloating: environment === PROD && origin === 'files' && forwardedIn(graph, prod?.graph).length > 0,

@@ -17,6 +17,7 @@ import { findViewChanges } from '../warehouse/view-switch.ts';
 import { recordAutoRestatements, restatesItself } from './auto-restatement.ts';
 import type { Agenda, AgendaRequest } from './contract.ts';
 import { createRelations } from './create-relations.ts';
+import { hasAfterAll, runHooks } from './hooks.ts';
 import { recordUpset } from './refill.ts';
 import type { Job, Workplace } from './store.ts';
 
@@ -31,6 +32,7 @@ export async function prepareAgenda(
   const current = currentId === null ? undefined : await store.deployments.get(currentId);
   const deployment = stage === 'run' ? current : await store.deployments.get(job.id);
   if (!deployment) throw new TidemarkError(`There is no environment ${job.outlook.environment}.`);
+  await runHooks(workplace, deployment, 'before_all');
 
   const { graph } = deployment;
   const failed = new Set([
@@ -63,6 +65,7 @@ export async function prepareAgenda(
       steps: stepsOf(graph, work),
       failed: [...new Set([...failedBefore, ...Array.from(failed, nodeId)])],
       needsComparison: stage !== 'run' && findPairings(situation, job).length > 0,
+      hasAfterAll: stage === 'run' && hasAfterAll(deployment),
       needsRepair: stage === 'run' && (await findViewChanges(tx, deployment, deployment)).length > 0,
     };
   });

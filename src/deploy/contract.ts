@@ -19,6 +19,7 @@ export interface Agenda {
   readonly needsComparison: boolean;
   /** Some of the environment's views have vanished. */
   readonly needsRepair: boolean;
+  readonly hasAfterAll: boolean;
 }
 
 export interface Task extends Pick<Step, 'model' | 'due' | 'writes'> {
@@ -33,7 +34,7 @@ export type SliceResult =
   | { readonly state: 'done' | 'paused' | 'outdated' };
 
 export type SwitchResult =
-  | { readonly state: 'switched'; readonly hasGapsLeft: boolean }
+  | { readonly state: 'switched'; readonly hasGapsLeft: boolean; readonly hasAfterAll?: boolean }
   | { readonly state: 'behind' | 'paused' | 'superseded' };
 
 export interface Tick {

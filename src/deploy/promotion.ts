@@ -23,6 +23,7 @@ import { restatesItself } from './auto-restatement.ts';
 import { hasComparisonsLeft, readReuse } from './compare.ts';
 import type { SwitchResult } from './contract.ts';
 import { isWhole } from './create-relations.ts';
+import { hasAfterAll, runVirtualUpdates } from './hooks.ts';
 import { handOver } from './refill.ts';
 import { settle } from './settle.ts';
 import type { Workplace } from './store.ts';
@@ -129,7 +130,8 @@ async function trySwitch(
     (environment === PROD || isStale) && workInStage(job, 'run', await readSituation(tx, job, graph)).length > 0;
   // Last, so that the commit follows the locks at once.
   await switchViews(tx, switches, busyView);
-  return { state: 'switched', hasGapsLeft };
+  await runVirtualUpdates(tx, switches, target, job);
+  return { state: 'switched', hasGapsLeft, hasAfterAll: hasAfterAll(target) };
 }
 
 /** The relations that prod takes up, gives up or writes differently, each with its new guardian. */

@@ -8,6 +8,7 @@ import { lockTopic } from '../state/schema.ts';
 import { readOwnRelations } from '../warehouse/catalog.ts';
 import { switchViews } from '../warehouse/view-locks.ts';
 import { findViewChanges, planSwitches } from '../warehouse/view-switch.ts';
+import { runVirtualUpdates } from './hooks.ts';
 import type { Workplace } from './store.ts';
 
 /** Publishes again the views that a DROP … CASCADE took, where what is behind them is whole and has passed its checks. */
@@ -28,6 +29,8 @@ export async function repairViews({ database, store, job }: Workplace, failed: r
     const lost = (await findViewChanges(tx, deployment, deployment)).filter(
       ({ after }) => after && existing.has(after.version.relation) && shownBy(after, graph).every(isSound),
     );
-    await switchViews(tx, await planSwitches(tx, lost, deployment));
+    const switches = await planSwitches(tx, lost, deployment);
+    await switchViews(tx, switches);
+    await runVirtualUpdates(tx, switches, deployment, job);
   });
 }

@@ -65,6 +65,10 @@ export interface Definition extends Place {
   readonly query?: Template;
   readonly preStatements: readonly Template[];
   readonly postStatements: readonly Template[];
+  /** They run when its view has been switched. In them, the name of a model stands for its view. */
+  readonly onVirtualUpdate?: readonly Template[];
+  /** The files of the EMBEDDED models that its SQL holds, for diffs. */
+  readonly embeds?: readonly Pick<Definition, 'name' | 'file' | 'text'>[];
   readonly settings: readonly (readonly [name: string, value: string])[];
   readonly declaredColumns?: readonly Column[];
   readonly stamp?: string;

@@ -1,4 +1,5 @@
 import { TidemarkError } from '../errors.ts';
+import type { Template } from '../sql/template.ts';
 import type { Definition } from './definition.ts';
 import type { Graph } from './graph.ts';
 
@@ -18,7 +19,11 @@ export interface Deployment {
   readonly registerComments: boolean;
   /** It has forward-only boundaries that its promotion is yet to fix. */
   readonly isFloating?: boolean;
+  readonly hooks?: Hooks;
 }
+
+/** The config's statements for the start and the end of every plan and run, expanded for one environment. */
+export type Hooks = Readonly<Record<'before_all' | 'after_all', readonly Template[]>>;
 
 export interface PublicName {
   readonly schema: string;

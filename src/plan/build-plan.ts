@@ -9,6 +9,7 @@ import { listSome } from '../words.ts';
 import { servedToday } from './demand.ts';
 import { forecast, intervalsIn, isGuarded, type Forecast } from './forecast.ts';
 import { findHazards } from './hazards.ts';
+import { describeHooks } from './hooks.ts';
 import { coverage, ledgerOf, type Ledgers, type Outlook, type Situation } from './ledger.ts';
 import { refillsBefore } from './refills.ts';
 import type { Change, Hazard, IsoSpan, PlanSummary, PlanTarget } from './plan.ts';
@@ -64,6 +65,7 @@ export function buildPlan(facts: PlanFacts): { summary: Omit<PlanSummary, 'lint'
   const audited = work.filter(
     ({ model, gaps, unchecked, restart }) => (unchecked.length > 0 && !restart) || (isView(model) && gaps.length > 0),
   );
+  const hookNotes = describeHooks(current, deployment);
   const summary = {
     environment,
     comparedWith: base?.environment ?? null,
@@ -88,6 +90,7 @@ export function buildPlan(facts: PlanFacts): { summary: Omit<PlanSummary, 'lint'
     hazards: [...facts.hazards, ...findHazards({ graph, deployed: base?.graph, changes, work, ledgers, isLeftOut })],
     warnings: [
       ...facts.warnings,
+      ...hookNotes,
       ...(restated ? restatementWarnings(restated, situation) : []),
       ...gapWarnings(
         work.filter(({ model }) => isInScope(model)),
@@ -95,7 +98,12 @@ export function buildPlan(facts: PlanFacts): { summary: Omit<PlanSummary, 'lint'
       ),
       ...changed.flatMap(metadataWarnings),
     ],
-    isEmpty: changes.length + views.length + repairs.length + (current ? filled.length + audited.length : 0) === 0,
+    isEmpty:
+      changes.length +
+        views.length +
+        repairs.length +
+        (current ? filled.length + audited.length + hookNotes.length : 0) ===
+      0,
   };
   const refresh = facts.fillsAll || !isProd ? undefined : [...changed, ...repairs].map(({ name }) => name);
   return { summary, target: { deployment, basedOn: current?.id ?? null, outlook, ...scope, refresh } };

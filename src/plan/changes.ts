@@ -1,6 +1,6 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff/lib/patch/create.js';
 import { givenCategory } from '../model/categorization.ts';
-import { areSameColumns, isSameColumn, type Column, type Definition } from '../model/definition.ts';
+import { areSameColumns, isSameColumn, type Column } from '../model/definition.ts';
 import { dataTraits } from '../model/fingerprint.ts';
 import type { Graph } from '../model/graph.ts';
 import { incrementsOf } from '../model/kind.ts';
@@ -9,6 +9,7 @@ import { displayName } from '../sql/names.ts';
 import { toIso } from '../time/instant.ts';
 import { listSome } from '../words.ts';
 import type { Change, ColumnChange } from './plan.ts';
+import { compareTexts, type Text } from './texts.ts';
 
 const NO_DETAIL = { columns: [], isProven: true } as const;
 
@@ -32,7 +33,8 @@ function changeOf(after: Model, deployed: Graph | undefined, target: Graph): Cha
   if (!deployed || !before) return { model, change: 'added', category: null, reasons: ['new model'], ...NO_DETAIL };
   if (before === after) return undefined;
 
-  const diff = diffOf(before.definition, after.definition);
+  const { texts, causes } = compareTexts(before.definition, after.definition);
+  const diff = texts.flatMap(([was, now]) => diffOf(was, now) ?? []).join('') || undefined;
   const metadata = differences(metadataTraits(before), metadataTraits(after));
   const [old, next] = [before.version.fingerprint, after.version.fingerprint];
   if (old.data === next.data && isPartitioned(after) && before.version.relation !== after.version.relation) {
@@ -85,6 +87,7 @@ function changeOf(after: Model, deployed: Graph | undefined, target: Graph): Cha
         : (given ?? (isBreaking ? 'breaking' : 'non_breaking')),
     effectiveFrom: forward && eras?.[1] && toIso(eras.at(-1)?.from ?? 0),
     reasons: [
+      ...causes,
       ...own,
       ...parentCauses(before, after, deployed, target),
       ...outsideCauses(before.version, after.version),
@@ -166,6 +169,7 @@ function metadataTraits({ definition, version }: Model): Record<string, unknown>
     references: metadata.references,
     grants: [metadata.grants, metadata.grantsLayer],
     indexes: metadata.indexes,
+    on_virtual_update: definition.onVirtualUpdate?.map(({ text }) => text),
     audits: definition.checks.map(({ digest }) => digest),
     cron: [schedule.cron, schedule.cronZone],
     start: version.start,
@@ -235,7 +239,7 @@ function describeColumnChange(change: ColumnChange, model: Model, target: Graph)
 /** Bounds the time spent on a file that was rewritten from top to bottom. */
 const MAX_DIFF_EDITS = 2000;
 
-function diffOf(before: Definition, after: Definition): string | undefined {
+function diffOf(before: Text, after: Text): string | undefined {
   if (before.text === after.text) return undefined;
   const options = { context: 3, headerOptions: FILE_HEADERS_ONLY, maxEditLength: MAX_DIFF_EDITS };
   const ended = (text: string) => (text.endsWith('\n') ? text : `${text}\n`);

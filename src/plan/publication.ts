@@ -51,7 +51,8 @@ export function viewChanges(current: Target | undefined, target: Target, existin
   const [old, next] = [publicViews(current), publicViews(target)];
   const appearance = (model: Model | undefined) => {
     const { description, columnDescriptions, grants, grantsLayer } = model?.definition.metadata ?? {};
-    return JSON.stringify([model?.version.relation, description, columnDescriptions, grants, grantsLayer]);
+    const statements = model?.definition.onVirtualUpdate?.map(({ text }) => text);
+    return JSON.stringify([model?.version.relation, description, columnDescriptions, grants, grantsLayer, statements]);
   };
   return Array.from(new Map([...old, ...next]), ([name, { schema, table }]) => {
     return { name, schema, table, before: old.get(name)?.model, after: next.get(name)?.model };

@@ -73,7 +73,7 @@ const ModelDefaults = keyed({
   pre_statements: statements,
   post_statements: statements,
   session_properties: z.record(z.string(), text).default({}),
-  on_virtual_update: unsupported('Use the grants key of a model for privileges on its view.'),
+  on_virtual_update: statements,
   physical_properties: unsupported('Set storage parameters in a post-statement on @this_model.'),
   virtual_properties: unsupported('Remove this key.'),
   batch_concurrency: harmless,
@@ -84,7 +84,6 @@ const ModelDefaults = keyed({
 });
 
 const OPAQUE_NAMES = 'Tables live in schema tidemark_data, and `tidemark table_name` finds them; remove this key.';
-const PER_MODEL_STATEMENTS = 'Move the statements into pre- or post-statements of a model.';
 
 const autoCategorization = z.enum(['full', 'semi', 'off']).default('full');
 
@@ -125,8 +124,8 @@ export const ConfigFile = keyed({
       python: harmless,
     }).prefault({}),
   }).prefault({}),
-  before_all: unsupported(PER_MODEL_STATEMENTS),
-  after_all: unsupported(PER_MODEL_STATEMENTS),
+  before_all: statements,
+  after_all: statements,
   physical_schema_mapping: unsupported(OPAQUE_NAMES),
   physical_table_naming_convention: harmless,
   virtual_environment_mode: z.literal('full', { error: 'only full is supported: prod is always views' }).optional(),

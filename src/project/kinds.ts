@@ -13,8 +13,8 @@ import * as header from './header.ts';
 import { INCREMENTAL_KINDS } from './incremental-kinds.ts';
 import { harmless, keyed } from './validate.ts';
 
-const SUPPORTED = ['VIEW', 'FULL', 'SEED', ...Object.keys(INCREMENTAL_KINDS)];
-const SQLMESH_ONLY = /^(EMBEDDED|MANAGED|CUSTOM|EXTERNAL)$/;
+const SUPPORTED = ['VIEW', 'FULL', 'SEED', 'EMBEDDED', ...Object.keys(INCREMENTAL_KINDS)];
+const SQLMESH_ONLY = /^(MANAGED|CUSTOM|EXTERNAL)$/;
 
 export const onlyFalse = (remedy: string) =>
   header.flag.refine((value) => !value, `only false is supported. ${remedy}`).optional();

@@ -64,7 +64,9 @@ export class KnownColumns {
       const found = await database.read((tx) => readSources(tx, sources));
       for (const name of sources) this.#sources.set(name, found.get(name)?.columns);
       const candidates = models.map((definition) => ({ definition }));
-      for (const [name, shape] of await compileModels(database, config.root, candidates, problems, { known: this.#shapes }))
+      for (const [name, shape] of await compileModels(database, config.root, candidates, problems, {
+        known: this.#shapes,
+      }))
         this.#shapes.set(name, shape);
     } catch (error) {
       // A faulty config may be why the warehouse cannot be reached.

@@ -15,6 +15,7 @@ interface DeploymentRow {
   suffixTarget: SuffixTarget;
   registerComments: boolean;
   isFloating: boolean;
+  hooks: Deployment['hooks'] | null;
   versions: Version[] | null;
 }
 
@@ -24,8 +25,8 @@ export async function readDeployment(
   id: string,
   known: ReadonlyMap<string, Definition> = new Map(),
 ): Promise<Deployment> {
-  const { versions, published, ...settings } = await tx.row<DeploymentRow>(
-    `SELECT environment, to_json(published) AS published, suffix_target AS "suffixTarget", register_comments AS "registerComments", is_floating AS "isFloating",
+  const { versions, published, hooks, ...settings } = await tx.row<DeploymentRow>(
+    `SELECT environment, to_json(published) AS published, suffix_target AS "suffixTarget", register_comments AS "registerComments", is_floating AS "isFloating", hooks,
             (SELECT json_agg(body ORDER BY position) FROM unnest(versions) WITH ORDINALITY AS listed (id, position) JOIN tidemark.versions USING (id)) AS versions
      FROM tidemark.deployments WHERE id = $1`,
     [id],
@@ -45,7 +46,7 @@ export async function readDeployment(
     const definition = required(known.get(version.definitionId) ?? fetched.get(version.definitionId), 'definition');
     return { name: definition.name, definition, version };
   });
-  return { id, ...settings, published: new Set(published), graph: new Graph(models) };
+  return { id, ...settings, hooks: hooks ?? undefined, published: new Set(published), graph: new Graph(models) };
 }
 
 /** What people have said of the changes that environments have deployed. */
@@ -70,8 +71,8 @@ export async function readMemories(tx: Transaction): Promise<Memories> {
 export async function saveDeployment(tx: Transaction, deployment: Deployment): Promise<void> {
   const { id, environment, graph, published, suffixTarget, registerComments, isFloating = false } = deployment;
   await tx.rows(
-    `INSERT INTO tidemark.deployments (id, versions, relations, environment, published, categorizations, forward_changes, is_floating, suffix_target, register_comments)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+    `INSERT INTO tidemark.deployments (id, versions, relations, environment, published, categorizations, forward_changes, is_floating, suffix_target, register_comments, hooks)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
     [
       id,
       ...(await saveGraph(tx, graph)),
@@ -82,6 +83,7 @@ export async function saveDeployment(tx: Transaction, deployment: Deployment): P
       isFloating,
       suffixTarget,
       registerComments,
+      deployment.hooks && JSON.stringify(deployment.hooks),
     ],
   );
 }

@@ -39,7 +39,9 @@ function withOwnInput(test: TestCase, model: string): TestCase {
 /** A test that is faulty is reported among the results, and does not keep the others from running. */
 export async function runTests(context: TestContext, { tests, problems }: Discovery): Promise<TestReport> {
   const { database, project, maxDifferences = 100 } = context;
-  const models = new Map(Array.from(project.definitions.values(), (model) => [model.name, model]));
+  const models = new Map(
+    Array.from([...project.definitions.values(), ...(project.embedded ?? [])], (model) => [model.name, model]),
+  );
   const results: TestResult[] = [];
   const ready: { i: number; found: FoundTest; test: TestCase; subject: Subject; hint?: string }[] = [];
   for (const [i, found] of tests.entries()) {

@@ -21,7 +21,11 @@ export const DECLARATIONS: ReadonlySet<NodeType> = new Set([
 ]);
 
 /** The part of a pre-statement that the query may need in order to compile. It reads and writes no rows. */
-export function declarationIn(statement: Template, { name }: Definition, bindings: Bindings): Statement[] {
+export function declarationIn(
+  statement: Template,
+  { name }: Pick<Definition, 'name'>,
+  bindings: Bindings,
+): Statement[] {
   if (modelsIn(statement).includes(name)) return [];
   const tree = parseStatement(statement);
   const tableAs = as(tree, 'CreateTableAsStmt');

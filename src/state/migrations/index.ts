@@ -1,5 +1,6 @@
 import { CORE } from './core.ts';
+import { HOOKS } from './hooks.ts';
 import { NOTIFICATIONS } from './notifications.ts';
 
 /** The history of our schema. A released entry never changes; a change is a new entry at the end. */
-export const MIGRATIONS: readonly string[] = [CORE, NOTIFICATIONS];
+export const MIGRATIONS: readonly string[] = [CORE, NOTIFICATIONS, HOOKS];
