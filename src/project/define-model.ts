@@ -97,7 +97,8 @@ export async function defineModel(model: ModelFile, project: ProjectScope): Prom
   const pre = [...readDefaults('pre_statements'), ...before];
   const post = [...readDefaults('post_statements'), ...after];
   const statements = [...pre, ...(query ? [query] : []), ...post];
-  const promoting = { ...scopeAt('promoting'), namesViews: true };
+  const hasOnSwitch = model.onVirtualUpdate.length + config.model_defaults.on_virtual_update.length > 0;
+  const promoting = hasOnSwitch ? { ...scopeAt('promoting'), namesViews: true } : evaluating;
   const onSwitch = [...readDefaults('on_virtual_update', promoting), ...read(model.onVirtualUpdate, promoting).flat()];
   refuseBatchMacros(onSwitch, 'ON_VIRTUAL_UPDATE', problems);
   if (isSubquery) refuseUnembeddable(model, [...pre, ...post, ...onSwitch], query, problems);

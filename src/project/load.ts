@@ -7,7 +7,7 @@ import { readConfig, type Config, type ProjectLocation } from './config.ts';
 import { Definer } from './definer.ts';
 import { readExternalModels, type ExternalModel } from './external-models.ts';
 import { isSql, projectFiles, readProjectFile } from './files.ts';
-import { addForeign, findForeignFiles } from './foreign-files.ts';
+import { addForeign, addForeignCalls, findForeignFiles } from './foreign-files.ts';
 import type { HooksFor } from './hooks.ts';
 import { readLibrary } from './macros/library.ts';
 import { defaultEntries, readModelFile } from './model-file.ts';
@@ -32,9 +32,7 @@ export async function loadProject(location: ProjectLocation): Promise<Project> {
   const problems = new Problems();
   const config = readConfig(location, problems);
   const { root } = config;
-  // A project that is on its way from another engine: say at once all that must change.
-  if (/^(?!postgres)./i.test(config.model_defaults.dialect ?? ''))
-    for (const found of findForeignFiles(config)) addForeign(found, problems);
+  const isForeign = !problems.isEmpty || /^(?!postgres)./i.test(config.model_defaults.dialect ?? '');
   const filesIn = (folder: string) => projectFiles(config, folder);
 
   const modelPaths = filesIn('models');
@@ -91,6 +89,11 @@ export async function loadProject(location: ProjectLocation): Promise<Project> {
   const externalModels = readExternalModels(config, problems);
   for (const external of externalModels.filter(({ name }) => scope.modelNames.has(name))) {
     problems.add(external, `${external.name} is both a model and an external model`, 'Remove this entry.');
+  }
+  // A statement stops at its first problem, but whoever moves a project wants to see all that must change.
+  if (!problems.isEmpty) {
+    addForeignCalls(files, library, problems);
+    if (isForeign) for (const found of findForeignFiles(config)) addForeign(found, problems);
   }
   problems.throwIfAny();
   return {

@@ -1,5 +1,6 @@
 import type { Phrase } from '../sql/phrase.ts';
 import type { Template } from '../sql/template.ts';
+import { TIME_MACROS } from '../sql/time-macros.ts';
 import { Expander } from './macros/expander.ts';
 import { layOut } from './macros/layout.ts';
 import { Budget, membersOf } from './macros/output.ts';
@@ -8,7 +9,18 @@ import type { MacroScope } from './macros/scope.ts';
 export type { MacroScope };
 
 function expand(phrase: Phrase, scope: MacroScope): Phrase {
-  return new Expander(scope, new Budget(phrase)).expand(phrase);
+  return hasOnlyTimeMacros(phrase, scope) ? phrase : new Expander(scope, new Budget(phrase)).expand(phrase);
+}
+
+/** As most statements do, which then need no copy. */
+function hasOnlyTimeMacros({ tokens }: Phrase, { parameters, locals }: MacroScope): boolean {
+  if (parameters || (locals?.size ?? 0) > 0) return false;
+  return tokens.every(
+    ({ type, text }, i) =>
+      type === 'string' ||
+      !text.includes('@') ||
+      (TIME_MACROS.has(text.slice(1)) && !tokens[i - 1]?.text.endsWith('_')),
+  );
 }
 
 function plain({ file, line, text }: Phrase): Template {

@@ -85,6 +85,10 @@ test.each([
     /m.sql:2: @mask is a Python macro \(macros\/a.py:2\).*\n.*defineMacro/,
     { 'macros/a.py': '@macro()\ndef mask(e): pass', ...reader('SELECT @mask(a)') },
   ],
+  [
+    /@a is a Python[^]*@b is a Python/,
+    { 'macros/a.py': 'def a(e): pass\ndef b(e): pass', ...reader('SELECT @a(),\n@b()') },
+  ],
   [/@j is a Jinja macro/, { 'macros/a.sql': '{% macro j() %}1{% endmacro %}', ...reader('SELECT @j()') }],
   [
     /m.sql:2: @m failed: no\n {2}See macros\/m.ts:3/,

@@ -124,6 +124,12 @@ test.each([
     "@DEF(l, [1, 2]); @DEF(j, doc -> 'k'); SELECT @l, @j, x IN @l, x IN @list",
     "SELECT ARRAY[1, 2], doc -> 'k', x IN (1, 2), x IN (1, 'a')",
   ],
+  ['SELECT @IF(FALSE, a),b', 'SELECT b'],
+  [
+    "SELECT @EVAL(CASE @region WHEN 'us' THEN 1 WHEN 'eu' THEN 2 END), @EVAL(CASE WHEN @n > 0 THEN 1 END)",
+    'SELECT 2, NULL',
+  ],
+  ["SELECT @FILTER(['a_id', 'aid', 'id', 'b'], c -> c LIKE '%_id' AND c NOT LIKE '%\\_%')", "SELECT 'aid'"],
   ['SELECT * FROM @region.t', 'SELECT * FROM "eu".t'],
   ["SELECT @BLUEPRINT_VAR('region', 1)", 'SELECT 1'],
   [

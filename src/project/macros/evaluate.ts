@@ -1,15 +1,13 @@
 import { fail } from '../../errors.ts';
 import type { Phrase } from '../../sql/phrase.ts';
 import { stringValue } from '../../sql/tokens.ts';
-
-/** Whole numbers are bigints, so that none is rounded. */
-export type Value = string | bigint | number | boolean | null | readonly Value[];
+import { combine, type Value } from './operations.ts';
 
 const LEVELS: readonly (readonly string[])[] = [
   ['or'],
   ['and'],
   ['not'],
-  ['=', '<>', '!=', '<', '>', '<=', '>=', '==', 'in', 'is', 'between', 'not'],
+  ['=', '<>', '!=', '<', '>', '<=', '>=', '==', 'in', 'is', 'between', 'like', 'not'],
   ['||'],
   ['+', '-'],
   ['*', '/', '%'],
@@ -36,6 +34,7 @@ export function isTrue(value: Value): boolean {
 
 class Evaluation {
   #at = 0;
+  #cases = 0;
 
   constructor(
     private readonly phrase: Phrase,
@@ -63,7 +62,7 @@ class Evaluation {
 
   private apply(operator: string, left: Value, next: number): Value {
     if (operator === 'not') {
-      const result = this.apply(this.take('in', 'between') ?? this.refuse(), left, next);
+      const result = this.apply(this.take('in', 'between', 'like') ?? this.refuse(), left, next);
       return result === null ? null : !result;
     }
     if (operator === 'is') return (this.take('not') === undefined) === (left === this.level(next));
@@ -75,39 +74,23 @@ class Evaluation {
     }
     if (operator === 'between') {
       const high = this.take('and') ? this.level(next) : this.refuse();
-      return this.combine('>=', left, right) && this.combine('<=', left, high);
+      return combine(this.phrase, '>=', left, right) && combine(this.phrase, '<=', left, high);
     }
-    if (operator === 'in') return left === null ? null : [right].flat().some((item) => this.combine('=', left, item));
-    return this.combine(operator, left, right);
-  }
-
-  private combine(operator: string, left: Value, right: Value): Value {
-    if (left === null || right === null) return null;
-    if (typeof left === 'object' || typeof right === 'object') return fail(this.phrase, `${operator} takes no list`);
-    if (operator === '||') return String(left) + String(right);
-    const areNumbers = isNumber(left) && isNumber(right);
-    if (!areNumbers && typeof left !== typeof right) {
-      const sides = [left, right].map((side) => (typeof side === 'string' ? `'${side}'` : String(side)));
-      fail(this.phrase, `${sides.join(` ${operator} `)} mixes types`, 'Quote both sides, or neither.');
-    }
-    const order = left < right ? '<' : left > right ? '>' : '=';
-    if (operator === '!=') return order !== '=';
-    if (/^[<=>]+$/.test(operator)) return operator.includes(order);
-    if (!areNumbers) return fail(this.phrase, `${operator} takes numbers`, 'Join text with ||.');
-    if ('/%'.includes(operator) && Number(right) === 0) fail(this.phrase, 'division by zero');
-    const result = arithmetic(operator, left, right);
-    return Number.isFinite(Number(result)) ? result : fail(this.phrase, 'this number is too large');
+    if (operator === 'in')
+      return left === null ? null : [right].flat().some((item) => combine(this.phrase, '=', left, item));
+    return combine(this.phrase, operator, left, right);
   }
 
   private signed(): Value {
     let sign: bigint | undefined;
     for (let taken; (taken = this.take('-', '+'));) sign = (sign ?? 1n) * (taken === '-' ? -1n : 1n);
-    return sign ? this.combine('*', sign, this.atom()) : this.atom();
+    return sign ? combine(this.phrase, '*', sign, this.atom()) : this.atom();
   }
 
   private atom(): Value {
     const token = this.phrase.tokens[this.#at] ?? this.refuse();
     const word = token.text.toLowerCase();
+    if (this.take('case')) return this.cases();
     if (word === '(' || word === '[') {
       const values = this.group();
       return word === '(' && values.length === 1 ? (values[0] ?? null) : values;
@@ -124,11 +107,25 @@ class Evaluation {
     return value;
   }
 
+  private cases(): Value {
+    if (++this.#cases > MAX_NESTING) fail(this.phrase, `this expression is nested more than ${MAX_NESTING} deep`);
+    const subject = this.phrase.tokens[this.#at]?.text.toLowerCase() === 'when' ? undefined : this.level(0);
+    const results: Value[] = [];
+    while (this.take('when')) {
+      const test = this.level(0);
+      const result = this.take('then') ? this.level(0) : this.refuse();
+      if (isTrue(subject === undefined ? test : combine(this.phrase, '=', subject, test))) results.push(result);
+    }
+    if (this.take('else')) results.push(this.level(0));
+    this.#cases--;
+    return this.take('end') ? (results[0] ?? null) : this.refuse();
+  }
+
   private group(): Value[] {
     const [from, to] = [this.#at, this.phrase.endOfGroup(this.#at)];
     this.#at = to;
     const items = this.phrase.slice(from + 1, to - 1).split();
-    return items.map((item) => evaluate(item, this.nesting + 1));
+    return items.map((item) => evaluate(item, this.nesting + this.#cases + 1));
   }
 
   /** An operator of two characters is two tokens. */
@@ -150,21 +147,7 @@ class Evaluation {
   }
 }
 
-function isNumber(value: Value): value is number | bigint {
-  return typeof value === 'number' || typeof value === 'bigint';
-}
-
 function numberOf(digits: string): Value | undefined {
   if (/^\d+$/.test(digits)) return BigInt(digits);
   return Number.isFinite(Number(digits)) ? Number(digits) : undefined;
-}
-
-function arithmetic(operator: string, left: number | bigint, right: number | bigint): number | bigint {
-  const isWhole = typeof left === 'bigint' && typeof right === 'bigint';
-  // The operators are the same for both types.
-  const [a, b] = (isWhole ? [left, right] : [Number(left), Number(right)]) as [number, number];
-  const result =
-    operator === '+' ? a + b : operator === '-' ? a - b : operator === '*' ? a * b : operator === '/' ? a / b : a % b;
-  // So that 0.1 + 0.2 is 0.3.
-  return isWhole ? result : Number(result.toPrecision(15));
 }

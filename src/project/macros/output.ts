@@ -31,6 +31,10 @@ export class Budget {
   }
 }
 
+function isWordLike(type: Token['type'] | undefined): boolean {
+  return type === 'word' || type === 'number' || type === 'macro';
+}
+
 /** Builds a phrase from pieces of others. Each token keeps the line that it came from. */
 export class Output {
   readonly tokens: Token[] = [];
@@ -38,7 +42,9 @@ export class Output {
 
   constructor(private readonly budget: Budget) {}
 
-  push({ type, text, line }: Token, gap: string): void {
+  push({ type, text, line }: Token, written: string): void {
+    // Two words that nothing stands between any more.
+    const gap = written || (isWordLike(type) && isWordLike(this.tokens.at(-1)?.type) ? ' ' : '');
     this.budget.spend(gap.length + text.length);
     const start = this.#text.length + (this.tokens.length > 0 ? gap.length : 0);
     this.#text += this.tokens.length > 0 ? gap + text : text;
