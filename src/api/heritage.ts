@@ -12,7 +12,7 @@ import type { Project } from '../project/load.ts';
 import { readLedgers } from '../state/ledgers.ts';
 import { windowIn } from '../time/window.ts';
 import { compileModels } from '../warehouse/compile.ts';
-import type { Database } from '../warehouse/database.ts';
+import type { Transactions } from '../warehouse/database.ts';
 import { select } from './selection.ts';
 
 export interface Histories {
@@ -41,7 +41,7 @@ export function reconsidered({ environment, prod, restored }: Histories, reproce
 
 /** Outside prod, a plan's `start` moves the boundary back, so that there are rows of the new logic to look at. */
 export async function readCoverageEnds(
-  database: Database,
+  database: Transactions,
   { prod, base }: Histories,
   candidates: readonly Candidate[],
   outlook: Outlook,
@@ -68,7 +68,7 @@ export async function readCoverageEnds(
  * only once they are hashed, so their readers are compiled again until nothing moves.
  */
 export async function compileWithEras(
-  database: Database,
+  database: Transactions,
   root: string,
   candidates: readonly Candidate[],
   graphOf: (shapes: ReadonlyMap<string, Shape>) => Graph,

@@ -133,3 +133,6 @@ export class Database {
     return this.connections.close();
   }
 }
+
+/** All that planning needs of a database. */
+export type Transactions = Pick<Database, 'read' | 'transaction'>;

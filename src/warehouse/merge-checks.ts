@@ -4,7 +4,7 @@ import { isStateful } from '../model/kind.ts';
 import { storedColumns, type Model } from '../model/model.ts';
 import { identifier, sql } from '../sql/text.ts';
 import { SAMPLE_TIMES } from '../sql/time-macros.ts';
-import type { Database } from './database.ts';
+import type { Transactions } from './database.ts';
 import { isTransient, SqlError } from './errors.ts';
 import { columnDefinitions } from './relations.ts';
 import { MERGERS } from './writers/index.ts';
@@ -13,7 +13,7 @@ import { createStage, mergeStatements } from './writers/staged.ts';
 const TARGET = identifier('pg_temp', 'tidemark_target');
 
 /** Tries each model's keys and merge settings on empty tables, so that a mistake in them stops the plan. */
-export async function checkMerges(database: Database, tables: readonly Model[], problems: Problems): Promise<void> {
+export async function checkMerges(database: Transactions, tables: readonly Model[], problems: Problems): Promise<void> {
   for (const model of tables) {
     const { definition } = model;
     if (!isStateful(definition.kind)) continue;
