@@ -11,7 +11,7 @@ import { identifier, join, sql, type Sql } from '../sql/text.ts';
 import { SAMPLE_TIMES } from '../sql/time-macros.ts';
 import { readColumns } from './catalog.ts';
 import { checkColumns, STAND_IN_PREFIX } from './column-checks.ts';
-import type { Database } from './database.ts';
+import type { Transactions } from './database.ts';
 import { declarationIn } from './declarations.ts';
 import { refuseMidnightBounds } from './midnight-bounds.ts';
 import { isTransient, SqlError } from './errors.ts';
@@ -30,7 +30,7 @@ const MODELS_PER_TRANSACTION = 200;
  * rolled back. That gives exact types and the server's own errors. Below a model that fails, nothing is compiled.
  */
 export async function compileModels(
-  database: Pick<Database, 'transaction'>,
+  database: Transactions,
   root: string,
   candidates: readonly Pick<Candidate, 'definition' | 'unchanged'>[],
   problems: Problems,

@@ -2,7 +2,7 @@ import type { Hooks } from '../model/environment.ts';
 import { modelsIn } from '../sql/template.ts';
 import { sql } from '../sql/text.ts';
 import { SAMPLE_TIMES } from '../sql/time-macros.ts';
-import type { Database } from './database.ts';
+import type { Database, Transactions } from './database.ts';
 import { declarationIn } from './declarations.ts';
 import { isTransient } from './errors.ts';
 import type { Transaction } from './transaction.ts';
@@ -11,10 +11,7 @@ import type { Transaction } from './transaction.ts';
  * The warehouse as it will be once `before_all` has made its functions, types and tables, so that models compile
  * against them and change with them. Every transaction is rolled back.
  */
-export function afterDeclarations(
-  database: Database,
-  hooks: Hooks | undefined,
-): Pick<Database, 'read' | 'transaction'> {
+export function afterDeclarations(database: Database, hooks: Hooks | undefined): Transactions {
   const declarations = (hooks?.before_all ?? [])
     .filter((statement) => modelsIn(statement).length === 0)
     .flatMap((statement) => declarationIn(statement, { name: '' }, { times: SAMPLE_TIMES }));

@@ -54,6 +54,20 @@ test('operators and embedded models give the right rows, and follow what they re
   expect(changesOf(widened)).toMatchObject({ 's.daily': 'direct', 's.both': 'direct', 's.sums': 'direct' });
   expect(widened.changes.find(({ model }) => model === 's.sums').diff).toMatch(/\(expanded\)[^]*4 AS f/);
 
+  box.model(
+    's.scaled',
+    'kind EMBEDDED',
+    "SELECT @STAR(s.last, exclude := [day, kind, amount, note, _w]), @VAR('k', 1) AS k FROM s.last",
+  );
+  box.model('s.tested', 'kind FULL', 'SELECT id * k AS n FROM s.scaled');
+  box.write({
+    'tests/test_embedded.yaml': `
+      reader: { model: s.tested, vars: { k: 3 }, inputs: { s.last: [{ id: 2 }] }, outputs: { query: [{ n: 6 }] } }
+      itself: { model: s.scaled, inputs: { s.last: [{ id: 2 }] }, outputs: { query: [{ id: 2, k: 1 }] } }`,
+  });
+  expect(await box.cli('test')).toMatchObject({ code: 0, output: expect.stringContaining('2 ') });
+  box.write({ 'tests/test_embedded.yaml': null });
+
   box.model('s.inner', 'kind EMBEDDED', 'SELECT id,\n  amount::DOUBLE FROM raw.events');
   box.model('s.outer', 'kind FULL', 'SELECT * FROM s.inner');
   box.model('s.other', 'kind FULL', 'SELECT @EACH([id, nope], c ->\n  c\n  + 1 AS c), CAST(id AS STRING) FROM s.last');
