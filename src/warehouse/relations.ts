@@ -18,6 +18,7 @@ export function physical(relation: string): Sql {
 export function bindingsOf({ name, definition, version }: Model, times: Omit<Times, 'zone'>): Required<Bindings> {
   return {
     times: { ...times, zone: definition.schedule.zone },
+    ownTable: [DATA_SCHEMA, version.relation],
     relation: ({ model }) =>
       physical(model === name ? version.relation : required(version.inputs[model], `input ${model}`)),
   };
