@@ -1,4 +1,5 @@
 import { TidemarkError } from '../errors.ts';
+import type { Definition } from '../model/definition.ts';
 import { publicName, type Deployment, type Hooks } from '../model/environment.ts';
 import { referenceName } from '../sql/bind.ts';
 import { splitName } from '../sql/names.ts';
@@ -33,7 +34,7 @@ export async function runHooks({ database, job }: Workplace, deployment: Deploym
     const key = [job.id, hook];
     if ((await tx.rows('SELECT FROM tidemark.job_hooks WHERE job = $1 AND hook = $2', key)).length > 0) return;
     // One at a time, so that an error without a position still has its line.
-    for (const template of templates) await tx.run(...onViews(template, deployment, job, UTC));
+    for (const template of templates) await tx.run(...onViews(template, deployment, job));
     await tx.run(...tx.sessionReset);
     await tx.rows('INSERT INTO tidemark.job_hooks VALUES ($1, $2)', key);
   });
@@ -49,8 +50,8 @@ export async function runVirtualUpdates(
   const limits = [sql`SET LOCAL lock_timeout = '100ms'`, sql`SET LOCAL statement_timeout = '5s'`];
   const steps = switches.flatMap(({ change: { name, after } }) => {
     if (!after?.definition.onVirtualUpdate) return [];
-    const { onVirtualUpdate, schedule } = after.definition;
-    const statements = onVirtualUpdate.flatMap((template) => onViews(template, deployment, job, schedule.zone));
+    const { onVirtualUpdate } = after.definition;
+    const statements = onVirtualUpdate.flatMap((template) => onViews(template, deployment, job, after.definition));
     return [...limits, ...statements, ...tx.sessionReset].map((statement) => ({ name, statement }));
   });
   if (steps.length === 0) return;
@@ -79,11 +80,13 @@ const TOO_SLOW =
   'Nothing was promoted, because an ON_VIRTUAL_UPDATE statement kept readers waiting for 5 seconds. Move it to after_all.';
 
 /** A model that the environment does not publish is read from prod. A statement that would change it there is left out. */
-function onViews(template: Template, deployment: Deployment, { outlook }: Job, zone: string): Statement[] {
+function onViews(template: Template, deployment: Deployment, { outlook }: Job, own?: Definition): Statement[] {
   const execution = outlook.executionTime;
   if (changesUnpublished(template, deployment)) return [];
+  const ownView = own && publicName(own, deployment);
   return userStatements([template], {
-    times: { start: execution, end: execution, execution, zone },
+    times: { start: execution, end: execution, execution, zone: own?.schedule.zone ?? UTC },
+    ownTable: ownView && [ownView.schema, ownView.table],
     relation({ model }) {
       const [schema = '', table = ''] = splitName(model) ?? [];
       const view = deployment.published.has(model)

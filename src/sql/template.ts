@@ -1,4 +1,4 @@
-import { foldIdentifier, splitName } from './names.ts';
+import { foldIdentifier } from './names.ts';
 import { countLines, identifier, literal, verbatim, type Sql } from './text.ts';
 import { renderTimeMacro, type Times } from './time-macros.ts';
 import type { Fragment } from './tokens.ts';
@@ -51,6 +51,8 @@ export interface Bindings {
   readonly times: Times;
   /** Without it, models keep the names that the user wrote. */
   readonly relation?: (hole: ModelHole) => Sql;
+  /** The schema and name of the model's own table. Without it, `@RESOLVE_TEMPLATE` has those of the model. */
+  readonly ownTable?: readonly string[];
 }
 
 export function render({ text, holes }: Template, bindings: Bindings): Sql {
@@ -64,7 +66,7 @@ export function render({ text, holes }: Template, bindings: Bindings): Sql {
   return verbatim(rendered + text.slice(at));
 }
 
-function fill(hole: Hole, { times, relation }: Bindings): string | undefined {
+function fill(hole: Hole, { times, relation, ownTable }: Bindings): string | undefined {
   switch (hole.type) {
     case 'time':
       return renderTimeMacro(hole.macro, times);
@@ -73,7 +75,7 @@ function fill(hole: Hole, { times, relation }: Bindings): string | undefined {
     case 'qualifier':
       return relation && identifier(hole.alias);
     case 'name':
-      return relation && fillName(hole, splitName(relation({ ...hole, type: 'model' })) ?? []);
+      return ownTable && fillName(hole, ownTable);
   }
 }
 

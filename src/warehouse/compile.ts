@@ -201,7 +201,10 @@ class Compiler {
       samples.push(sql`CREATE TABLE ${table} (LIKE ${this.standIn(model)})`);
       return table;
     };
-    return { bindings: { times: SAMPLE_TIMES, relation }, samples: () => samples };
+    return {
+      bindings: { times: SAMPLE_TIMES, relation, ownTable: ['pg_temp', `${STAND_IN_PREFIX}${this.#count++}`] },
+      samples: () => samples,
+    };
   }
 
   private async stub(name: string, columns: readonly Column[]): Promise<void> {

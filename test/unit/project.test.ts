@@ -105,7 +105,7 @@ describe('headers', () => {
     ['knd FULL', /no key knd\n {2}Did you mean kind\?/],
     ['kind FULL, kind VIEW', /kind is given twice/],
     ['kind FUL', /Did you mean FULL\?/],
-    ['kind SCD_TYPE_2 (unique_key id)', /kind SCD_TYPE_2 is not supported\n {2}Use one of/],
+    ['kind MANAGED', /kind MANAGED is not supported\n {2}Use one of/],
     ['kind INCREMENTAL_BY_TIME_RANGE', /needs time_column/],
     ["kind SEED (path 'x.csv')", /there is no file models\/x.csv/],
     ['dialect duckdb', /only postgres is supported/],
