@@ -95,6 +95,8 @@ export const ConfigFile = keyed({
     )
     .default({}),
   default_gateway: text.optional(),
+  // See readConnections.
+  connections: z.unknown().optional(),
   model_defaults: ModelDefaults.prefault({}),
   variables,
   ignore_patterns: z.array(text).default([]),

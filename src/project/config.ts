@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { isPair, visit, type Scalar } from 'yaml';
 import { fail, Problems, TidemarkError } from '../errors.ts';
 import { ConfigFile, Connection } from './config-schema.ts';
+import { readConnections, type NamedConnections } from './connections-config.ts';
 import { parseDotenv, type Environment } from './dotenv.ts';
 import { EnvVarCalls } from './env-var.ts';
 import { isFile, readProjectFile } from './files.ts';
@@ -20,10 +21,12 @@ export interface ProjectLocation {
   readonly dotenv?: string;
 }
 
-export interface Config extends Omit<ConfigFile, 'gateways' | 'variables'> {
+export interface Config extends Omit<ConfigFile, 'gateways' | 'variables' | 'connections'> {
   readonly root: string;
   readonly gateway: string;
   readonly connection: Connection;
+  /** Other systems of record. */
+  readonly connections: NamedConnections;
   /** By lower-case name, the gateway's over the project's. */
   readonly variables: ReadonlyMap<string, unknown>;
   /** The process's environment over the `.env` file. */
@@ -67,7 +70,7 @@ export function readConfig(location: ProjectLocation, problems: Problems): Confi
   const gateway = chooseGateway(all, location.gateway, isUnset, placeOf);
   // Another gateway may be for another engine, or need variables that are not set here.
   const used = isSettings(all.gateways) ? { ...all, gateways: { [gateway]: all.gateways[gateway] ?? {} } } : all;
-  const data = withoutAbsent(used, isUnset);
+  const data = withoutAbsent({ ...used, connections: null }, isUnset);
   const file = validate(ConfigFile, data, { problems, placeOf, subject: 'the config' }) ?? ConfigFile.parse({});
   const { gateways, variables, ...settings } = file;
   const merged = Object.entries({ ...variables, ...gateways[gateway]?.variables });
@@ -76,6 +79,12 @@ export function readConfig(location: ProjectLocation, problems: Problems): Confi
     root,
     gateway,
     connection: gateways[gateway]?.connection ?? Connection.parse({}),
+    connections: readConnections(
+      all.connections,
+      (section, unset) =>
+        withoutAbsent(section, (value) => typeof value === 'string' && calls.reportUnset(value, unset)),
+      { problems, placeOf, subject: 'the config' },
+    ),
     variables: new Map(merged.map(([name, value]) => [name.toLowerCase(), value])),
     env,
     placeOf,

@@ -67,7 +67,7 @@ export function planConnection(connection: Connection, root: string): Connection
   };
 }
 
-function readCertificate(path: string): string {
+export function readCertificate(path: string): string {
   if (!existsSync(path)) throw new TidemarkError(`sslrootcert names ${path}, which does not exist.`);
   return readFileSync(path, 'utf8');
 }
