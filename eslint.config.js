@@ -10,6 +10,8 @@ const INNER = [
   'state',
   'warehouse',
   'quality',
+  'diff',
+  'foreign',
   'unit-tests',
   'deploy',
   'janitor',
