@@ -1,0 +1,127 @@
+import type { Reader, Row } from '../foreign/dialect.ts';
+import { join, sql, type Sql } from '../sql/text.ts';
+import { columnAt, keysOf, pairByKey, pairByRank, selectSide, type Comparison, type Pairing } from './pairing.ts';
+import { SIDES, type RowCounts, type Sample, type SideName } from './result.ts';
+import { differs } from './values.ts';
+
+export interface RowDiff {
+  readonly rows: RowCounts;
+  /** For each column. */
+  readonly mismatches: readonly number[];
+  readonly samples: readonly Sample[];
+}
+
+/** What is known before the join. `settled` rows have found their equal already, and are not in it. */
+interface Census {
+  readonly source: number;
+  readonly target: number;
+  readonly settled: number;
+  readonly duplicateKeys: number;
+}
+
+const numbers = (row: Row | undefined) => (row ?? []).map(Number);
+
+/** Exact, and all in the database: only counts come back, and up to `sampleSize` rows of each status. */
+export async function compareRows(reader: Reader, comparison: Comparison, sampleSize: number): Promise<RowDiff> {
+  const { columns, keyCount } = comparison;
+  const plain = keyCount > 0 ? await countIfKeysAreUnique(reader, comparison) : undefined;
+  const pairing = plain ? pairByKey(comparison) : pairByRank(comparison);
+  const tests = columns.map((column, i) =>
+    i < keyCount ? sql`false` : differs(column, sql`s.${columnAt(i)}`, sql`t.${columnAt(i)}`),
+  );
+  const counts = [sql`true`, join(tests, ' OR '), ...tests].map((test) => sql`count(*) FILTER (WHERE ${test})`);
+  const joined = sql`SELECT ${join(counts)} FROM s JOIN t ON ${pairing.on}`;
+  const [row] = await reader.rows(
+    sql`${pairing.with} ${plain ? joined : sql`SELECT * FROM (${joined}) AS joined, ${censusOfTally(comparison)}`}`,
+  );
+  const [paired = 0, unequal = 0, ...rest] = numbers(row);
+  const [inSource = 0, inTarget = 0, equalRows = 0, repeated = 0] = rest.slice(columns.length);
+  const { source, target, settled, duplicateKeys }: Census = plain ?? {
+    source: inSource,
+    target: inTarget,
+    settled: equalRows,
+    duplicateKeys: repeated,
+  };
+
+  const matching = settled + paired - unequal;
+  // Without a grain, nothing says that two unequal rows are the same one.
+  const different = keyCount > 0 ? unequal : 0;
+  const [onlyInSource, onlyInTarget] = [source - matching - different, target - matching - different];
+  const wantsSamples = sampleSize > 0 && different + onlyInSource + onlyInTarget > 0;
+  return {
+    rows: { source, target, matching, different, onlyInSource, onlyInTarget, duplicateKeys },
+    mismatches: columns.map((_, i) => (keyCount > 0 ? (rest[i] ?? 0) : 0)),
+    samples: wantsSamples ? await readSamples(reader, comparison, pairing, tests, sampleSize) : [],
+  };
+}
+
+/** Reads only the keys. Two that share a hash count as one, which costs no more than the slower pairing. */
+async function countIfKeysAreUnique(reader: Reader, comparison: Comparison): Promise<Census | undefined> {
+  const keys = join(keysOf(comparison));
+  const isWhole = join(
+    keysOf(comparison).map((key) => sql`${key} IS NOT NULL`),
+    ' AND ',
+  );
+  const key =
+    comparison.columns[0]?.isSmall && comparison.keyCount === 1 ? keys : sql`hash_record_extended(ROW(${keys}), 0)`;
+  const [source, target] = SIDES.map(
+    (side, i) =>
+      sql`SELECT ${i}, count(*), count(DISTINCT ${key}) FILTER (WHERE ${isWhole}) FROM (${selectSide(comparison, side)}) AS side`,
+  ) as [Sql, Sql];
+  const sides = (await reader.rows(sql`${source} UNION ALL ${target} ORDER BY 1`)).map(numbers);
+  if (sides.some(([, rows, distinct]) => rows !== distinct)) return undefined;
+  return { source: sides[0]?.[1] ?? 0, target: sides[1]?.[1] ?? 0, settled: 0, duplicateKeys: 0 };
+}
+
+function censusOfTally(comparison: Comparison): Sql {
+  const repeated =
+    comparison.keyCount === 0
+      ? sql`SELECT WHERE false`
+      : sql`SELECT FROM tally GROUP BY ${join(keysOf(comparison))} HAVING sum(in_source) > 1 OR sum(in_target) > 1`;
+  return sql`(SELECT sum(in_source) AS source, sum(in_target) AS target, sum(least(in_source, in_target)) AS settled FROM tally) AS census,
+    (SELECT count(*) FROM (${repeated}) AS keys) AS repeated`;
+}
+
+async function readSamples(
+  reader: Reader,
+  { columns, keyCount }: Comparison,
+  pairing: Pairing,
+  tests: readonly Sql[],
+  size: number,
+): Promise<Sample[]> {
+  const values = (side: Sql) =>
+    sql`CASE WHEN ${side}.present THEN ARRAY[${join(columns.map((_, i) => sql`${side}.${columnAt(i)}::text`))}] END`;
+  const order = columns
+    .slice(0, keyCount || undefined)
+    .map((_, i) => sql`coalesce(s.${columnAt(i)}, t.${columnAt(i)})`);
+  const rows = await reader.rows(sql`${pairing.with}
+    SELECT to_json(source), to_json(target), to_json(flags) FROM (
+      SELECT ${values(sql`s`)} AS source, ${values(sql`t`)} AS target, ARRAY[${join(tests)}] AS flags, s.present AS in_s, t.present AS in_t,
+             row_number() OVER (PARTITION BY s.present, t.present ORDER BY ${join(order)}) AS place
+      FROM s FULL JOIN t ON ${pairing.on}
+      WHERE s.present IS NULL OR t.present IS NULL OR ${join(tests, ' OR ')}
+    ) AS ranked WHERE place <= ${size} ORDER BY in_s, in_t, place`);
+
+  const alone = (side: SideName, row: Row | null): Sample[] => {
+    const status = side === 'source' ? 'onlyInSource' : 'onlyInTarget';
+    return row ? [{ status, source: null, target: null, [side]: row, differing: [] }] : [];
+  };
+  const samples = rows.flatMap((row): Sample[] => {
+    const [source, target, flags] = row.map((json) => JSON.parse(json ?? 'null') as unknown) as [
+      Row | null,
+      Row | null,
+      boolean[],
+    ];
+    if (!source || !target || keyCount === 0) return [...alone('source', source), ...alone('target', target)];
+    return [
+      { status: 'different', source, target, differing: columns.filter((_, i) => flags[i]).map(({ name }) => name) },
+    ];
+  });
+  return firstOfEach(samples, size);
+}
+
+export function firstOfEach(samples: readonly Sample[], size: number): Sample[] {
+  return (['different', 'onlyInSource', 'onlyInTarget'] as const).flatMap((wanted) =>
+    samples.filter(({ status }) => status === wanted).slice(0, size),
+  );
+}
