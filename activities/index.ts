@@ -17,6 +17,7 @@ import type { Database } from '../src/warehouse/database.ts';
 import { attempt, toFailure } from './attempt.ts';
 import { janitorActivities } from './janitor.ts';
 import { countBatch, countFailure, countJob } from './metrics.ts';
+import { reviewDiffActivities } from './review-diff.ts';
 import { workerSchedules } from './schedules.ts';
 import type { Slots } from './slots.ts';
 
@@ -68,6 +69,7 @@ export function createActivities(database: Database, { slots, isStopping }: Work
         reportingFailure((workplace) => runAfterAll(workplace, deploymentId)),
       ),
     ...janitorActivities(database),
+    ...reviewDiffActivities(resources),
 
     // Local activities: they need no slot, so a pause or a cancellation never queues behind the SQL that it stops.
     tidemarkRecord: (jobId: string, update: JobUpdate) =>

@@ -3,6 +3,9 @@ import type { Activities } from '../activities/index.ts';
 
 const retry = { initialInterval: '200ms', maximumInterval: '5s' } as const;
 
+/** A query may take as long as it takes. The heartbeat is what notices a lost worker. */
+export const LONG_RUNNING = { startToCloseTimeout: '7 days', heartbeatTimeout: '10s', retry } as const;
+
 export const {
   tidemarkPrepare,
   tidemarkFill,
@@ -14,11 +17,8 @@ export const {
   tidemarkSweep,
   tidemarkTrim,
 } = proxyActivities<Activities>({
-  // A query may take as long as it takes. The heartbeat is what notices a lost worker.
-  startToCloseTimeout: '7 days',
-  heartbeatTimeout: '10s',
+  ...LONG_RUNNING,
   cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
-  retry,
 });
 
 export const { tidemarkRecord, tidemarkFinish, tidemarkOpenRun, tidemarkReschedule } = proxyLocalActivities<Activities>(

@@ -7,6 +7,7 @@ import { conclude, type JobResult } from './conclude.ts';
 import { Control } from './control.ts';
 import { showProgress } from './details.ts';
 import { tidemarkPromote } from './promote.ts';
+import { ReviewDiff } from './review-diff.ts';
 import { StageRunner } from './stage.ts';
 
 export interface PlanInput {
@@ -35,8 +36,10 @@ export async function tidemarkPlan(input: PlanInput): Promise<JobResult> {
       phase === 'awaiting_approval'
         ? 'Built and checked. Waiting for approval'
         : `${phase === 'building' ? 'Building' : 'Promoting'} ${environment}`;
-    showProgress(headline, runner, approvalTimeout !== undefined && !approval.verdict ? howToApprove(planId) : '');
+    const advice = approvalTimeout !== undefined && !approval.verdict ? howToApprove(planId) : '';
+    showProgress(headline, runner, [diff.details, advice].filter(Boolean).join('\n\n'));
   };
+  const diff: ReviewDiff = new ReviewDiff(planId, show);
   const runner: StageRunner = new StageRunner(planId, control, carried?.failed, show);
   const enter = async (next: PlanPhase) => {
     phase = next;
@@ -62,7 +65,7 @@ export async function tidemarkPlan(input: PlanInput): Promise<JobResult> {
     // Asked only now, so that the reviewer can query the finished tables.
     if (approvalTimeout !== undefined && !approval.verdict) {
       await enter('awaiting_approval');
-      if (!(await approval.wait(approvalTimeout))) return 'expired';
+      if (!(await diff.during(approval.wait(approvalTimeout)))) return 'expired';
     }
     await control.untilResumed();
     approval.close();

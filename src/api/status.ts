@@ -1,6 +1,8 @@
+import type { DiffReport } from '../diff/result.ts';
 import { readDifferences, type Difference } from '../state/comparisons.ts';
 import type { JobRecord } from '../state/jobs.ts';
 import { readSteps, type StepRecord } from '../state/progress.ts';
+import { readReviewDiff } from '../state/review-diffs.ts';
 import { readActiveTasks, taskCode } from '../warehouse/backends.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 
@@ -18,6 +20,8 @@ export interface JobStatus extends JobRecord {
   readonly models: readonly ModelProgress[];
   /** Known once the plan is built. */
   readonly differences: readonly Difference[];
+  /** The plan's data against its target's, once that has been computed while it awaits approval. */
+  readonly diff: DiffReport | null;
 }
 
 export async function statusOf(tx: Transaction, job: JobRecord, workflowId: string): Promise<JobStatus> {
@@ -37,6 +41,7 @@ export async function statusOf(tx: Transaction, job: JobRecord, workflowId: stri
     approvedBy: job.phase === 'rejected' ? null : job.decidedBy,
     succeeded,
     differences: await readDifferences(tx, job.id),
+    diff: await readReviewDiff(tx, job.id),
     models: (await readSteps(tx, job.id)).map((step) => ({ ...step, state: stateOf(step) })),
   };
 }

@@ -1,3 +1,4 @@
+import type { DiffReport } from '../diff/result.ts';
 import { Problems, required, TidemarkError } from '../errors.ts';
 import type { JanitorReport } from '../janitor/report.ts';
 import { waitUntil } from '../local/processes.ts';
@@ -31,6 +32,7 @@ import { noSuchEnvironment, Session } from './session.ts';
 import { submitPlan, submitRun, type ApplyOptions, type RunOptions } from './submit.ts';
 import { listVersions, type ModelVersion } from './versions.ts';
 import { testProject, writeTest, type TestOptions } from './unit-tests.ts';
+import { tableDiff, type TableDiffOptions } from './table-diff.ts';
 
 export interface ConnectOptions extends ProjectLocation {
   /** Told when a local service is being installed or started. */
@@ -178,6 +180,11 @@ export class Tidemark {
   /** Writes a unit test from rows of the warehouse and what the model makes of them. Gives the file's name. */
   createTest(model: string, options: CreateTestOptions = {}): Promise<string> {
     return writeTest(this.#session, model, options);
+  }
+
+  /** Compares data. A side is an environment, a waiting plan's id, a table or `connection|table`. It writes nothing. */
+  tableDiff(source: string, target: string, options: TableDiffOptions = {}): Promise<DiffReport> {
+    return tableDiff(this.#session, { source, target }, options);
   }
 
   /** Runs SQL on the warehouse in one transaction, and gives the last statement's rows. */

@@ -13,6 +13,7 @@ import { addRunCommand } from './commands/run.ts';
 import { addScheduleCommands } from './commands/schedule.ts';
 import { addServiceCommands } from './commands/services.ts';
 import { addTestCommands } from './commands/test.ts';
+import { addTableDiffCommand } from './commands/table-diff.ts';
 import type { GlobalFlags } from './context.ts';
 import { printable } from './text.ts';
 
@@ -37,6 +38,7 @@ addProjectCommands(program);
 addLineageCommand(program);
 addLintCommand(program);
 addTestCommands(program);
+addTableDiffCommand(program);
 addServiceCommands(program);
 
 // As when the output is piped into head.

@@ -3,11 +3,11 @@ import { listSome } from '../words.ts';
 import * as words from './plan-words.ts';
 
 /** GitHub refuses a comment of more than 65,536 characters. */
-const MAX_CHARACTERS = 60_000;
+export const MAX_CHARACTERS = 60_000;
 const MAX_ROWS = 60;
 
 /** Names and SQL stay text: no markup, no HTML, and nobody is mentioned. */
-function text(plain: string): string {
+export function text(plain: string): string {
   return html(plain.replace(/[\\`*[\]|~#]|(?<![\p{L}\d])_|_(?![\p{L}\d])/gu, '\\$&'));
 }
 

@@ -1,5 +1,6 @@
 import type { CheckFailure, Difference, JobStatus, ModelProgress } from '../index.ts';
 import { listSome, plural } from '../words.ts';
+import { describeReviewDiff } from './diff-view.ts';
 import { describeIntervals } from './plan-words.ts';
 import { align, colors, indent, printable, table } from './text.ts';
 
@@ -102,5 +103,7 @@ export function describeStatus(status: JobStatus, url: string | undefined): stri
     models.map((model) => [printable(model.model), bar(model.done, model.total), model.state, describeCounts(model)]),
   );
   const heading = `${colors.bold(id)}: ${phase} (${type} for ${environment}, by ${printable(requestedBy)} at ${createdAt})`;
-  return [heading, url, indent(progress), describeOutcome(status)].filter(Boolean).join('\n');
+  return [heading, url, indent(progress), describeReviewDiff(status), describeOutcome(status)]
+    .filter(Boolean)
+    .join('\n');
 }

@@ -1,6 +1,7 @@
 import { CORE } from './core.ts';
 import { HOOKS } from './hooks.ts';
 import { NOTIFICATIONS } from './notifications.ts';
+import { REVIEW_DIFFS } from './review-diffs.ts';
 
 /** The history of our schema. A released entry never changes; a change is a new entry at the end. */
-export const MIGRATIONS: readonly string[] = [CORE, NOTIFICATIONS, HOOKS];
+export const MIGRATIONS: readonly string[] = [CORE, NOTIFICATIONS, HOOKS, REVIEW_DIFFS];
