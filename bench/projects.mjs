@@ -95,6 +95,13 @@ ${roll < 0.75 ? '' : `WHERE e.${WITHIN_BATCH}`}`;
     ]);
     return { rows: scaled(1_000_000), models: [hub, ...readers] };
   },
+
+  /** One table, to be compared across environments. The edit changes one row in a thousand. */
+  diff({ scaled, isEdited }) {
+    const amount = isEdited ? 'CASE WHEN id % 1000 = 0 THEN amount + 1 ELSE amount END' : 'amount';
+    const query = `SELECT id, day, customer_id, (${amount})::numeric(12, 2) AS amount, status, note FROM raw.events`;
+    return { rows: scaled(2_000_000), models: [['core.orders', 'kind FULL, grain id', query]] };
+  },
 };
 
 /** Events in time order, evenly over 2025. */

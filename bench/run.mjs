@@ -35,6 +35,11 @@ const STEPS = {
   history: [{ name: 'first plan', args: plan(), target: 1.5 }],
   batches: [{ name: 'first plan', args: plan(), target: 6 }],
   hub: [{ args: plan() }, { name: 'edit, plan', args: plan(), isEdited: true, target: 3 }],
+  diff: [
+    { args: plan() },
+    { args: plan('dev'), isEdited: true },
+    { name: 'table_diff prod:dev', args: ['table_diff', 'prod:dev', 'core.orders'], isEdited: true, target: 2.5 },
+  ],
 };
 
 const TIDEMARK = [process.execPath, resolve('dist/src/cli/main.js')];
