@@ -22,7 +22,7 @@ const { values: options, positionals } = parseArgs({
 
 const plan = (...args) => ['plan', ...args, '--auto-apply', '--no-prompts', '--execution-time', '2026-01-01'];
 
-/** `target` is how many times faster than SQLMesh we mean to be. A step without a name is not reported. */
+/** `target` is how many times faster than SQLMesh we mean to be. A step without a name is not reported. Both tools' output must match `prints`. */
 const STEPS = {
   wide: [
     { name: 'first plan', args: plan(), target: 3 },
@@ -38,7 +38,13 @@ const STEPS = {
   diff: [
     { args: plan() },
     { args: plan('dev'), isEdited: true },
-    { name: 'table_diff prod:dev', args: ['table_diff', 'prod:dev', 'core.orders'], isEdited: true, target: 2.5 },
+    {
+      name: 'table_diff prod:dev',
+      args: ['table_diff', 'prod:dev', 'core.orders'],
+      isEdited: true,
+      target: 2.5,
+      prints: /\b99\.9%/,
+    },
   ],
 };
 
@@ -81,14 +87,15 @@ async function measure(serverUrl, tool, shape) {
   try {
     if (tool === 'tidemark') await execute(TIDEMARK, ['up'], folder);
     const seconds = [];
-    for (const [i, { args, isEdited }] of STEPS[shape].entries()) {
+    for (const [i, { args, isEdited, prints }] of STEPS[shape].entries()) {
       if (isEdited && !STEPS[shape][i - 1].isEdited) {
         const edited = generate(true).models.filter(([, , text], position) => text !== models[position][2]);
         writeProject(folder, edited, url);
       }
       const began = performance.now();
-      await execute(TOOLS[tool], args, folder);
+      const { stdout } = await execute(TOOLS[tool], args, folder);
       seconds.push((performance.now() - began) / 1000);
+      if (prints?.test(stdout) === false) throw new Error(`${tool} did not print ${prints}:\n${stdout}`);
     }
     const digests = await query(
       url,
