@@ -12,7 +12,8 @@ const { tidemarkReviewDiff } = proxyActivities<Activities>({
 });
 
 function asMarkdown({ headline, models, more }: DiffSummary): string {
-  const lines = models.map(({ model, text }) => `- ${markdownCode(model)}: ${text}`);
+  // Where there are no counts, the reason may name a column.
+  const lines = models.map(({ model, text, rows }) => `- ${markdownCode(model)}: ${rows ? text : markdownCode(text)}`);
   return [`**Data diff**: ${headline}`, ...lines, ...(more > 0 ? [`- and ${more} more`] : [])].join('\n');
 }
 

@@ -89,7 +89,7 @@ async function diffGraphs(
   );
   const diffs: TableDiff[] = [];
   for (const models of pairs) {
-    const diff = await diffModel(tx, models, options).catch((error: unknown) => {
+    const diff = await diffModel(tx, graphs, models, options).catch((error: unknown) => {
       const isOfModel = error instanceof SqlError || (error instanceof Error && error.name === 'TidemarkError');
       throw isOfModel ? new TidemarkError(`${models.target.name}: ${error.message}`) : error;
     });

@@ -19,11 +19,11 @@ export interface Buckets {
   readonly buckets: readonly ({ readonly id: number } & Sides<number>)[];
 }
 
-const FIRST_BITS = 14;
+const FIRST_BITS = 16;
 /** A number holds this many, and they tell one key from another. */
 const ALL_BITS = 52;
 /** The most checksums that are held for a side. */
-const MAX_BUCKETS = 2 ** 17;
+const MAX_BUCKETS = 2 ** 18;
 
 export function bucketOf({ reader, keys }: HashedTable, bits: number): Sql {
   return sql`(${rowHash(reader.dialect, keys)} >> ${HASH_BITS - bits})`;

@@ -1,10 +1,21 @@
+import type { Graph } from '../model/graph.ts';
 import type { Model } from '../model/model.ts';
 import { readLedgers } from '../state/ledgers.ts';
-import { merge, type Span } from '../time/span.ts';
+import { intersect, merge, type Span } from '../time/span.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 
-/** The intervals whose rows a model holds. Stale ones count, since they are served; those only marked as done do not. */
-export async function coveredIntervals(tx: Transaction, model: Model): Promise<Span[]> {
-  const ledger = (await readLedgers(tx, [model])).get(model.version.relation);
-  return merge(ledger?.entries.filter(({ assumedIn }) => assumedIn === undefined) ?? []);
+/** The whole intervals whose rows a model serves. Stale ones count; those only marked as done do not. */
+export async function coveredIntervals(tx: Transaction, model: Model, graph: Graph): Promise<Span[]> {
+  const eras = graph.eras(model);
+  const ledgers = await readLedgers(
+    tx,
+    eras.map(({ table }) => table),
+  );
+  return merge(
+    eras.flatMap((era) => {
+      const entries = ledgers.get(era.table.version.relation)?.entries ?? [];
+      const computed = entries.filter(({ assumedIn, isPartial }) => assumedIn === undefined && !isPartial);
+      return eras.length > 1 ? intersect(computed, [era]) : computed;
+    }),
+  );
 }

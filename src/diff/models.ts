@@ -1,7 +1,7 @@
-import { postgresReader } from '../foreign/postgres.ts';
 import type { Reader } from '../foreign/dialect.ts';
+import { postgresReader } from '../foreign/postgres.ts';
 import type { Graph } from '../model/graph.ts';
-import type { Model } from '../model/model.ts';
+import { isView, type Model } from '../model/model.ts';
 import { toIsoSpans } from '../plan/build-plan.ts';
 import { join, sql } from '../sql/text.ts';
 import { intersect, subtract } from '../time/span.ts';
@@ -44,17 +44,26 @@ export async function tableOf(warehouse: Reader, { version, definition }: Model)
   return columns && { reader: warehouse, path, columns, grains: definition.metadata.grains };
 }
 
-export async function diffModel(tx: Transaction, models: Sides<Model>, options: ModelOptions): Promise<TableDiff> {
+export async function diffModel(
+  tx: Transaction,
+  graphs: Sides<Graph>,
+  models: Sides<Model>,
+  options: ModelOptions,
+): Promise<TableDiff> {
   const { name, definition } = models.target;
   if (isShared(models)) return unread(name, SAME_TABLES, true);
   const warehouse = postgresReader(tx);
   const [source, target] = [await tableOf(warehouse, models.source), await tableOf(warehouse, models.target)];
   if (!source || !target) return unread(name, `The ${source ? 'target' : 'source'}'s table or view no longer exists.`);
   const tables = { source, target };
-  if (options.allIntervals || !SIDES.every((side) => timeColumnOf(models[side])))
-    return diffTables(warehouse, name, tables, options);
+  if (options.allIntervals) return diffTables(warehouse, name, tables, options);
 
-  const covered = await awaitSides((side) => coveredIntervals(tx, models[side]));
+  const covered = await awaitSides((side) => coveredIntervals(tx, models[side], graphs[side]));
+  if (!SIDES.every((side) => timeColumnOf(models[side]))) {
+    const unbuilt = SIDES.filter((side) => !isView(models[side]) && covered[side].length === 0);
+    const obstacle = unbuilt.length === 1 ? `The ${unbuilt.join()}'s table has not been built.` : undefined;
+    return diffTables(warehouse, name, tables, options, obstacle);
+  }
   const shared = intersect(covered.source, covered.target);
   const scoped = bothSides((side) => {
     const filters = shared.flatMap((span) => timeFilter(models[side], span) ?? []);

@@ -16,11 +16,13 @@ export async function diffForReview({ database, store, job, signal }: Workplace)
   for (const models of pairs) {
     signal.throwIfAborted();
     // A snapshot for each model, so that none is held for long.
-    const diff = await readSnapshot(database, (tx) => diffModel(tx, models, {})).catch((error: unknown) => {
-      if (!(error instanceof SqlError) || isTransient(error)) throw error;
-      // PostgreSQL's message may quote a value.
-      return unread(models.target.name, `Reading it failed with SQL error ${error.code}.`);
-    });
+    const diff = await readSnapshot(database, (tx) => diffModel(tx, { source, target }, models, {})).catch(
+      (error: unknown) => {
+        if (!(error instanceof SqlError) || isTransient(error)) throw error;
+        // PostgreSQL's message may quote a value.
+        return unread(models.target.name, `Reading it failed with SQL error ${error.code}.`);
+      },
+    );
     diffs.push(diff);
   }
   const report = reportOf({ source: environment, target: job.id, diffs, ...unmatched });

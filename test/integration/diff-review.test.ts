@@ -39,6 +39,19 @@ test('environments are compared by model, over the intervals that both cover', a
   await expect(diffs('prod', 'raw.events')).rejects.toThrow('with one model');
   await expect(diffs('prod', 'dev', { where: "kind = 'a'" })).rejects.toThrow(/^shop.listed: --where/);
 
+  box.model('shop.kinds', 'kind FULL', 'SELECT kind FROM raw.events');
+  await box.deploy('bare', { skipBackfill: true });
+  expect(await diffs('prod', 'bare', { selectModels: ['shop.kinds'] })).toMatchObject([
+    { equal: false, rows: null, reason: "The target's table has not been built." },
+  ]);
+
+  box.model('shop.kinds', 'kind FULL', 'SELECT DISTINCT kind FROM raw.events');
+  box.model('shop.orders', `${DAILY}, grain id`, orders('amount + 1'));
+  await box.deploy('later', { effectiveFrom: '2026-01-04' });
+  expect(await diffs('prod', 'later', { model })).toMatchObject([
+    { rows: { matching: 9, different: 6 }, intervals: { onlyInSource: [], onlyInTarget: [] } },
+  ]);
+
   // A scan would wait for this lock.
   const holder = await box.session();
   await holder.sql(`BEGIN; LOCK TABLE ${await box.tidemark.tableName('shop.kinds')}`);
