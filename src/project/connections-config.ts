@@ -7,7 +7,11 @@ import { keyed, validate, type Validation } from './validate.ts';
 const { url, host, port, user, password, database, role, sslmode, sslrootcert, connect_timeout } = Connection.shape;
 
 const NamedConnection = keyed({
-  type: z.enum(['postgres', 'mysql', 'mariadb']).optional(),
+  type: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(['postgres', 'mysql', 'mariadb']))
+    .optional(),
   ...{ url, host, port, user, password, database, role, sslmode, sslrootcert, connect_timeout },
 })
   .transform(({ type, ...keys }) => ({

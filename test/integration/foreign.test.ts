@@ -130,7 +130,7 @@ test("a connection's variables are needed only to open it, and its faults have a
   const load = (text) => loadConfig({ project: new Folder({ 'config.yaml': `connections:\n${text}` }).root });
   const { connections } = load(`  ERP:\n    url: "{{ env_var('NOT_SET_ANYWHERE') }}"`);
   expect(connections.get('erp')).toThrow('config.yaml:3: the environment variable NOT_SET_ANYWHERE is not set');
-  expect(load('  erp: {type: mariadb, host: db, password: 007}').connections.get('erp')().password).toBe('007');
+  expect(load('  erp: {type: MariaDB, host: db, password: 007}').connections.get('erp')().password).toBe('007');
   expect(() => load('  erp:\n    host: db\n    pasword: x')).toThrow(/config.yaml:4: .*\n.*Did you mean password/);
   expect(() => load('  erp:\n    user: me')).toThrow('expected a url or a host');
   expect(() => load('  erp: {type: oracle, host: db}')).toThrow('config.yaml:2: connections.erp.type');
