@@ -75,10 +75,12 @@ export function createActivities(database: Database, { slots, isStopping }: Work
     tidemarkRecord: (jobId: string, update: JobUpdate) =>
       briefly(
         jobId,
-        database.transaction(async (tx) => {
-          await updateJob(tx, jobId, update);
-          if (update.phase === 'awaiting_approval') await notifyApproval(tx, jobId);
-        }),
+        database.transaction((tx) => updateJob(tx, jobId, update)),
+      ),
+    tidemarkAskApproval: (planId: string) =>
+      briefly(
+        planId,
+        database.transaction((tx) => notifyApproval(tx, planId)),
       ),
     tidemarkFinish: (ending: Ending) =>
       briefly(

@@ -21,9 +21,8 @@ export const {
   cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
 });
 
-export const { tidemarkRecord, tidemarkFinish, tidemarkOpenRun, tidemarkReschedule } = proxyLocalActivities<Activities>(
-  {
+export const { tidemarkRecord, tidemarkAskApproval, tidemarkFinish, tidemarkOpenRun, tidemarkReschedule } =
+  proxyLocalActivities<Activities>({
     startToCloseTimeout: '5m',
     retry,
-  },
-);
+  });

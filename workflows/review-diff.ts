@@ -1,8 +1,14 @@
-import { ActivityCancellationType, CancellationScope, isCancellation, proxyActivities } from '@temporalio/workflow';
+import {
+  ActivityCancellationType,
+  CancellationScope,
+  condition,
+  isCancellation,
+  proxyActivities,
+} from '@temporalio/workflow';
 import type { Activities } from '../activities/index.ts';
 import type { DiffSummary } from '../src/diff/summary.ts';
 import { markdownCode } from '../src/words.ts';
-import { LONG_RUNNING } from './activities.ts';
+import { LONG_RUNNING, tidemarkAskApproval } from './activities.ts';
 
 const { tidemarkReviewDiff } = proxyActivities<Activities>({
   ...LONG_RUNNING,
@@ -10,6 +16,8 @@ const { tidemarkReviewDiff } = proxyActivities<Activities>({
   cancellationType: ActivityCancellationType.TRY_CANCEL,
   summary: 'Compare the data with the target',
 });
+
+const QUICK = '10s';
 
 function asMarkdown({ headline, models, more }: DiffSummary): string {
   // Where there are no counts, the reason may name a column.
@@ -31,20 +39,30 @@ export class ReviewDiff {
   async during<T>(wait: Promise<T>): Promise<T> {
     const scope = new CancellationScope();
     this.show('**Data diff**: being computed.');
-    scope
-      .run(() => tidemarkReviewDiff(this.planId))
+    scope.run(() => this.computeAndAsk()).catch(() => undefined);
+    try {
+      return await wait;
+    } finally {
+      scope.cancel();
+    }
+  }
+
+  /** Reviewers are asked with the diff if it is quick, and otherwise at once and again when it is ready. */
+  private async computeAndAsk(): Promise<void> {
+    const ask = () => tidemarkAskApproval.executeWithOptions({ summary: 'Ask for approval' }, [this.planId]);
+    let isOver = false;
+    const computed = tidemarkReviewDiff(this.planId)
       .then(
         (summary) => this.show(asMarkdown(summary)),
         (error: unknown) => {
           if (isCancellation(error)) this.details = '';
           else this.show('**Data diff**: it failed. `tidemark table_diff` tells why.');
         },
-      );
-    try {
-      return await wait;
-    } finally {
-      scope.cancel();
-    }
+      )
+      .finally(() => (isOver = true));
+    if (!(await condition(() => isOver, QUICK, { summary: 'Give the diff a moment' }))) await ask();
+    await computed;
+    await ask();
   }
 
   private show(details: string): void {

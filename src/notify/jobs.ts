@@ -3,6 +3,7 @@ import type { CheckFailure } from '../quality/run-checks.ts';
 import { readDifferences } from '../state/comparisons.ts';
 import { readJob, readSummary, type JobRecord } from '../state/jobs.ts';
 import { readSteps, type StepRecord } from '../state/progress.ts';
+import { readReviewSummary } from '../state/review-diffs.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { listSome, plural } from '../words.ts';
 import { notify } from './outbox.ts';
@@ -29,20 +30,23 @@ const warningsIn = (steps: readonly StepRecord[]) =>
 const failuresIn = (steps: readonly StepRecord[]) =>
   steps.flatMap(({ model, failure }) => (failure ? (failure.checks?.map(describeCheck) ?? `${model}: failed`) : []));
 
-/** Tells reviewers that a plan is built. `more` adds lines to the message. */
-export async function notifyApproval(tx: Transaction, planId: string, more: readonly string[] = []): Promise<void> {
+/** Tells reviewers that a plan is built: once without its data diff at most, and once with it. */
+export async function notifyApproval(tx: Transaction, planId: string): Promise<void> {
   const [job, summary] = [await readJob(tx, planId), await readSummary(tx, planId)];
   if (job?.phase !== 'awaiting_approval' || !summary) return;
   const changes = summary.changes.map(({ model, change, category }) => `${model} (${category ?? change})`);
   const differing = (await readDifferences(tx, planId)).map(({ model }) => model);
+  const diff = await readReviewSummary(tx, planId);
   await notify(tx, {
     ...about(job, 'approval'),
+    ...(diff && { key: `approval with diff ${planId}` }),
     title: `${nameOf(job)} is built, and waits for approval`,
     lines: [
       `Requested by ${job.requestedBy}. To decide: tidemark approve ${planId}, or tidemark reject ${planId}`,
       changes.length > 0 ? `${plural(changes.length, 'change')}: ${listSome(changes)}` : 'No model changes',
       ...(differing.length > 0 ? [`Rebuilt with other rows: ${listSome(differing)}`] : []),
-      ...more,
+      `Data diff: ${diff?.headline ?? 'not ready'}`,
+      ...(diff?.models ?? []).map(({ model, text }) => `${model}: ${text}`),
       ...summary.hazards.map(({ model, name }) => `${model}: hazard ${name}`),
       ...warningsIn(await readSteps(tx, planId)),
     ],

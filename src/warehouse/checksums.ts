@@ -15,13 +15,16 @@ import { rendered } from './writers/staged.ts';
 const MAX_BUCKETS = 10_000;
 
 /** Types that hash quickly as they are. The rest go by their text, which every type has. */
-const HASHED_DIRECTLY =
-  /^(smallint|integer|bigint|boolean|date|uuid|numeric\(\d+,\d+\)|timestamp(\(\d\))? with(out)? time zone)$/;
+const HASHED_DIRECTLY = /^(smallint|integer|boolean|date|uuid|timestamp(\(\d\))? with(out)? time zone)$/;
 
 function checksumOf(columns: readonly Column[]): Sql {
-  const values = columns.map(({ name, type }) =>
-    HASHED_DIRECTLY.test(type) ? identifier(name) : sql`${identifier(name)}::text COLLATE "C"`,
-  );
+  const values = columns.flatMap(({ name, type }) => {
+    const column = identifier(name);
+    // PostgreSQL's hash of a numeric leaves out the sign, and that of a bigint folds its halves together.
+    if (/^numeric\(\d+,\d+\)$/.test(type)) return [column, sql`${column} < 0`];
+    if (type === 'bigint') return [column, sql`${column} >> 32`];
+    return HASHED_DIRECTLY.test(type) ? column : sql`${column}::text COLLATE "C"`;
+  });
   // A record's hash is linear in its fields, so without the outer hash two rows could swap a value unseen.
   return values.length === 0 ? sql`0` : sql`sum(hashint8extended(hash_record_extended(ROW(${join(values)}), 0), 0))`;
 }

@@ -37,6 +37,13 @@ test('readers whose columns are equal in the new parent are kept, and nothing of
   expect([intervalsDone(status), status.differences]).toEqual([{ 'shop.orders': 5 }, []]);
 });
 
+test('a value that only changed its sign is a difference', async () => {
+  const box = await shop();
+  await box.sql(`UPDATE raw.events SET amount = -amount WHERE id = 4`);
+  orders(box, ', 1 AS extra');
+  expect((await box.deploy()).differences).toMatchObject([{ model: 'shop.orders', refills: ['shop.sums'] }]);
+});
+
 test('C9: after a late row, the difference shows before approval and the kept readers are filled again', async () => {
   const box = await shop();
   await box.sql(`INSERT INTO raw.events VALUES (100, '2026-01-03', 'z', 1000)`);

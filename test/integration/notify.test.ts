@@ -74,7 +74,13 @@ test('webhooks hear of approvals, failures, warnings and breaks, and no secret o
   await eventually(() => at('json').length === 4 && at('flaky').length === 4 && at('refuses').length === 2);
 
   expect(at('json').map(({ body }) => body)).toMatchObject([
-    { event: 'approval', environment: 'prod', jobId: plan.id, url: expect.stringContaining(plan.workflowId) },
+    {
+      event: 'approval',
+      environment: 'prod',
+      jobId: plan.id,
+      url: expect.stringContaining(plan.workflowId),
+      lines: expect.arrayContaining([expect.stringMatching(/^Data diff: (?!not ready)/)]),
+    },
     {
       event: 'warning',
       jobId: warned.id,
