@@ -1,5 +1,5 @@
 import { required } from '../errors.ts';
-import type { Check } from '../model/definition.ts';
+import type { Check } from '../model/check.ts';
 import type { Graph } from '../model/graph.ts';
 import { carriesState, checkId, checkIds, isPartitioned, isView, type Model } from '../model/model.ts';
 import { intervalsIn, mayWrite } from '../plan/forecast.ts';

@@ -1,4 +1,4 @@
-import type { Check } from '../model/definition.ts';
+import type { Check } from '../model/check.ts';
 import type { Model } from '../model/model.ts';
 import { ChecksFailed, runChecks, type CheckFailure } from '../quality/run-checks.ts';
 import type { Span } from '../time/span.ts';

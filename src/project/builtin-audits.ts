@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Test } from '../model/definition.ts';
+import type { Test } from '../model/check.ts';
 import type { Phrase } from '../sql/phrase.ts';
 import type { Template } from '../sql/template.ts';
 import { columnOf, expressions, flag, phrase, wholeNumber } from './header.ts';

@@ -1,5 +1,5 @@
 import { fail, type Problems } from '../errors.ts';
-import { templatesOfTest, type Check, type Test } from '../model/definition.ts';
+import { templatesOfTest, type Check, type Test } from '../model/check.ts';
 import { hashOf } from '../model/hash.ts';
 import type { BoundStatement } from '../sql/bind.ts';
 import { Phrase } from '../sql/phrase.ts';

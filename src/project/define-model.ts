@@ -1,5 +1,6 @@
 import { fail, required, type Problems } from '../errors.ts';
-import { queryColumns, templatesOfTest, type Definition } from '../model/definition.ts';
+import { templatesOfTest } from '../model/check.ts';
+import { queryColumns, type Definition } from '../model/definition.ts';
 import { isIncremental, type Kind } from '../model/kind.ts';
 import type { BoundStatement } from '../sql/bind.ts';
 import { Phrase } from '../sql/phrase.ts';

@@ -1,5 +1,6 @@
 import type { Place } from '../errors.ts';
-import type { Check, Column, Test } from '../model/definition.ts';
+import type { Check, Test } from '../model/check.ts';
+import type { Column } from '../model/definition.ts';
 import { render, type Bindings } from '../sql/template.ts';
 import { identifier, join, sql, type Sql } from '../sql/text.ts';
 

@@ -1,5 +1,5 @@
 import { TidemarkError } from '../errors.ts';
-import type { Check } from '../model/definition.ts';
+import type { Check } from '../model/check.ts';
 import { sql } from '../sql/text.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { plural } from '../words.ts';
