@@ -2,7 +2,6 @@ import type { Place, Problems } from '../errors.ts';
 import type { Phrase } from '../sql/phrase.ts';
 import type { Fragment } from '../sql/tokens.ts';
 import * as header from './header.ts';
-import { onlyFalse } from './kinds.ts';
 import { dialect } from './model-header.ts';
 import { statementsIn } from './statements.ts';
 import { harmless, keyed } from './validate.ts';
@@ -14,15 +13,20 @@ export interface Audit extends Place {
   readonly skip: boolean;
   readonly defaults: header.Entries;
   readonly query: Phrase;
+  /** Present if it belongs to no model: the keys that it shares with a model's header. */
+  readonly standalone?: header.Entries;
 }
+
+const STANDALONE_KEYS = ['cron', 'cron_tz', 'interval_unit', 'start', 'end', 'owner', 'tags', 'stamp', 'depends_on'];
 
 const AuditHeader = keyed({
   name: header.lowerText,
   dialect,
-  blocking: header.flag.default(true),
+  blocking: header.flag.optional(),
   skip: header.flag.default(false),
   defaults: header.phrase.optional(),
-  standalone: onlyFalse('Attach the audit to a model that reads the same tables.'),
+  standalone: header.flag.default(false),
+  ...Object.fromEntries(STANDALONE_KEYS.map((key) => [key, harmless])),
   description: harmless,
   formatting: harmless,
 });
@@ -40,7 +44,21 @@ export function readAudits(statements: readonly Phrase[], problems: Problems): {
       return undefined;
     }
     const defaults = header.readEntries(audit?.defaults?.inside() ?? audit?.defaults, problems);
-    return audit && { ...audit, file: start.file, line: start.line, defaults, query };
+    if (!audit) return undefined;
+    const { name, skip, standalone, blocking = !standalone } = audit;
+    const shared = Object.entries(entries).filter(([key]) => STANDALONE_KEYS.includes(key));
+    for (const [key, value] of standalone ? [] : shared)
+      problems.add(value, `only a standalone audit has ${key}`, 'Remove it, or add standalone true.');
+    const place = { file: start.file, line: start.line };
+    return {
+      ...place,
+      name,
+      blocking,
+      skip,
+      defaults,
+      query,
+      ...(standalone && { standalone: Object.fromEntries(shared) }),
+    };
   });
   return { audits, others: statements.filter((statement, i) => !isHeader(statement) && !isHeader(statements[i - 1])) };
 }

@@ -7,7 +7,7 @@ import type { Column } from '../model/definition.ts';
 import { canonicalName } from '../sql/names.ts';
 import type { Config } from './config.ts';
 import { isFile, listFiles, readProjectFile } from './files.ts';
-import { harmless, keyed, reading, unsupported, validate } from './validate.ts';
+import { harmless, keyed, reading, validate } from './validate.ts';
 import { parseYaml } from './yaml-file.ts';
 
 /** A source as the project declares it. The warehouse has the last word on its columns. */
@@ -15,6 +15,21 @@ export interface ExternalModel extends Place {
   readonly name: string;
   readonly description?: string;
   readonly columns: readonly Column[];
+  readonly audits?: readonly WrittenAudit[];
+}
+
+const Argument = z.union([z.string(), z.number(), z.boolean()]);
+
+/** A call as in a model's header, or SQLMesh's map of a name and arguments. */
+const AuditEntry = z.union(
+  [z.string(), z.object({ name: z.string() }).catchall(z.union([Argument, z.array(Argument)]))],
+  {
+    error: 'expected name and arguments, such as { name: not_null, columns: [id] }',
+  },
+);
+
+export interface WrittenAudit extends Place {
+  readonly entry: z.output<typeof AuditEntry>;
 }
 
 export const EXTERNAL_MODELS_FILE = 'external_models.yaml';
@@ -24,7 +39,7 @@ const Entry = keyed({
   description: z.string().nullish(),
   gateway: z.string().nullish(),
   columns: z.record(z.string(), z.string()).nullish(),
-  audits: unsupported('Audit the models that read this source.'),
+  audits: z.array(AuditEntry).nullish(),
   dialect: harmless,
   start: harmless,
   cron: harmless,
@@ -50,17 +65,19 @@ export function readExternalModels({ root, gateway }: Config, problems: Problems
       });
       if (!entry || (entry.gateway ?? gateway).toLowerCase() !== gateway.toLowerCase()) return [];
       const columns = Object.entries(entry.columns ?? {}).map(([name, type]) => ({ name, type }));
-      return [{ ...placeOf([i]), name: entry.name, description: entry.description ?? undefined, columns }];
+      const audits = entry.audits?.map((audit, j) => ({ ...placeOf([i, 'audits', j]), entry: audit }));
+      return [{ ...placeOf([i]), name: entry.name, description: entry.description ?? undefined, columns, audits }];
     });
   });
   return [...new Map(entries.flat().map((entry) => [entry.name, entry])).values()];
 }
 
 export function writeExternalModels(root: string, sources: readonly Omit<ExternalModel, keyof Place>[]): void {
-  const entries = sources.map(({ name, description, columns }) => ({
+  const entries = sources.map(({ name, description, columns, audits }) => ({
     name,
     description,
     columns: new Map(columns.map((column) => [column.name, column.type])),
+    audits: audits?.map(({ entry }) => entry),
   }));
   writeFileSync(join(root, EXTERNAL_MODELS_FILE), stringify(entries));
 }

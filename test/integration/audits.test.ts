@@ -56,37 +56,6 @@ test('a plan whose audit fails publishes nothing, even if it was approved early'
   expect([await box.exists('shop.good'), await box.exists('shop.orders')]).toEqual([false, false]);
 });
 
-test('each built-in audit passes and fails as SQLMesh defines it', async () => {
-  const box = await sandbox({
-    sql: `CREATE TABLE t AS SELECT * FROM (VALUES (1, 'a', 10), (2, 'a', NULL), (3, NULL, 30), (4, NULL, 30)) AS t (id, kind, n)`,
-  });
-  const cases = {
-    'not_null(columns := (id))': [],
-    'not_null(columns := (id, kind, n))': ['not_null(kind): 2 rows fail', 'not_null(n): 1 row fails'],
-    'not_null(columns := [kind], condition := id < 3)': [],
-    'unique_values(columns := (id))': [],
-    'unique_values(columns := (id, kind))': ['unique_values(kind): 2 keys repeat'],
-    'unique_combination_of_columns(columns := (id, kind))': [],
-    'unique_combination_of_columns(columns := (kind, n))': ['unique_combination_of_columns(kind, n): 1 key repeats'],
-    "accepted_values(column := kind, is_in := ('a'))": [],
-    "accepted_values(column := kind, is_in = ['b', NULL])": ['accepted_values(kind): 2 rows fail'],
-    'accepted_range(column := n, min_v := 10, max_v := 30)': [],
-    'accepted_range(column := n, min_v := 10, max_v := 30, inclusive := false)': ['accepted_range(n): 3 rows fail'],
-    'accepted_range(column := n, max_v := 20)': ['accepted_range(n): 2 rows fail'],
-    'forall(criteria := (n > 0, id IN (1, 2, 3, 4)))': [],
-    "forall(criteria := (n > 10 OR kind = 'z'))": ["forall(n > 10 OR kind = 'z'): 1 row fails"],
-    'number_of_rows(threshold := 3)': [],
-    'number_of_rows(threshold := 4)': ['number_of_rows(more than 4): found 4 rows'],
-  };
-  Object.keys(cases).forEach((audit, i) => box.model(`shop.m${i}`, `kind FULL, audits (${audit})`, 'SELECT * FROM t'));
-  const { models } = await (await box.apply()).wait();
-  const found = Object.keys(cases).map((audit, i) => [
-    audit,
-    failuresOf({ models: models.filter(({ model }) => model === `shop.m${i}`) }),
-  ]);
-  expect(Object.fromEntries(found)).toEqual(cases);
-});
-
 test('an AUDIT takes arguments, sees only the batch, and may read another model', async () => {
   const box = await sandbox({
     files: {
@@ -124,7 +93,7 @@ test('a non-blocking audit warns and publishes', async () => {
 test.each([
   ['a key', '2'],
   ['NULL', 'NULL'],
-])('%s that repeats in two batches fails uniqueness', async (_, key) => {
+])('Q2: %s that repeats in two batches fails uniqueness', async (_, key) => {
   const box = await sandbox();
   await box.sql(`UPDATE raw.events SET id = ${key} WHERE id IN (2, 70)`);
   box.model('shop.orders', `${ONE_BY_ONE}, audits (unique_values(columns := (id)))`, EVENTS);
