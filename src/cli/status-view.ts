@@ -1,8 +1,9 @@
-import type { CheckFailure, Difference, JobStatus, ModelProgress } from '../index.ts';
+import type { Difference, JobStatus, ModelProgress } from '../index.ts';
 import { listSome, plural } from '../words.ts';
 import { describeReviewDiff } from './diff-view.ts';
+import { describeChecks } from './check-view.ts';
 import { describeIntervals } from './plan-words.ts';
-import { align, colors, indent, printable, table } from './text.ts';
+import { align, colors, indent, printable } from './text.ts';
 
 const BAR_WIDTH = 24;
 
@@ -45,11 +46,6 @@ export function describePhase({ id, phase, paused, environment }: JobStatus): st
   }
 }
 
-function describeCheck({ model, audit, outcome, sample }: CheckFailure): string {
-  const line = printable(`audit ${audit} of ${model}: ${outcome}`);
-  return sample ? `${line}\n${indent(table(sample.columns, sample.rows))}` : line;
-}
-
 export function describeDifference({ model, intervals, timeZone, refills }: Difference): string {
   const where = intervals.length > 0 ? ` in ${describeIntervals(intervals, timeZone)}` : '';
   const effect =
@@ -65,16 +61,14 @@ export function describeOutcome(status: JobStatus): string {
   const failures = models.flatMap(({ model, failure }) =>
     failure
       ? [
-          `${colors.red('Failed:')} ${printable(model)}\n${indent(failure.checks?.map(describeCheck).join('\n') ?? printable(failure.message))}`,
+          `${colors.red('Failed:')} ${printable(model)}\n${indent(failure.checks ? describeChecks(failure.checks) : printable(failure.message))}`,
         ]
       : [],
   );
-  const warnings = models.flatMap(({ warnings: checks, batchesWithWarnings }) =>
-    checks.map(
-      (check) =>
-        `${colors.yellow('Warning:')} ${describeCheck(check)}${batchesWithWarnings > 1 ? `\n  ${plural(batchesWithWarnings - 1, 'more batch has', 'more batches have')} warnings.` : ''}`,
-    ),
-  );
+  const warnings = models.flatMap(({ warnings: checks, batchesWithWarnings }) => [
+    describeChecks(checks),
+    batchesWithWarnings > 1 && `  ${plural(batchesWithWarnings - 1, 'more batch has', 'more batches have')} warnings.`,
+  ]);
   const skipped = models.filter(({ state }) => state === 'skipped').map(({ model }) => model);
   const isIdleRun = phase === 'completed' && models.length === 0;
   return [

@@ -1,42 +1,123 @@
-import type { Check } from '../model/check.ts';
-import type { Model } from '../model/model.ts';
-import { ChecksFailed, runChecks, type CheckFailure } from '../quality/run-checks.ts';
+import { isGate, templatesOfTest, type Check } from '../model/check.ts';
+import type { Graph } from '../model/graph.ts';
+import { isPartitioned, type Model } from '../model/model.ts';
+import { explainCheck } from '../quality/explain.ts';
+import { sieveRows } from '../quality/quarantine.ts';
+import { ChecksFailed, hasFailed, type CheckResult } from '../quality/result.ts';
+import { runChecks, type CheckRequest } from '../quality/run-checks.ts';
+import type { CheckScope } from '../quality/scope.ts';
+import type { Sql } from '../sql/text.ts';
+import { recordEvidence } from '../state/evidence.ts';
 import type { Span } from '../time/span.ts';
 import { UTC } from '../time/zone.ts';
 import { physical, setZone } from '../warehouse/relations.ts';
 import { timeFilter } from '../warehouse/time-column.ts';
+import type { Batch } from '../warehouse/writers/writer.ts';
 import { batchOf, type Bench } from './pieces.ts';
 
-/** Throws if a blocking check fails, and gives the others that do. */
-export async function checkSpan(
-  { tx, job }: Bench,
-  model: Model,
-  checks: readonly Check[],
-  span: Span,
-  isSliver = false,
-): Promise<CheckFailure[]> {
-  const { definition, version } = model;
-  const isZoned = definition.schedule.zone !== UTC && checks.length > 0;
-  if (isZoned) await tx.run(setZone(definition.schedule.zone));
-  const failures = await runChecks(tx, model.name, checks, {
-    table: physical(version.relation),
-    alias: definition.table,
-    filter: timeFilter(model, span),
-    bindings: batchOf(model, span, job).bindings,
-    sliverOf: isSliver ? version.columns : undefined,
-  });
-  if (isZoned) await tx.run(setZone(UTC));
-  if (failures.some(({ blocking }) => blocking)) throw new ChecksFailed(failures);
-  return failures;
+export interface SieveOptions {
+  /** Where the batch's rows are, if not yet in the model's table. It must be a table with the model's columns. */
+  readonly staged?: { readonly table: Sql; readonly filter?: Sql };
+  /** The table is so much larger than the batch that looking up its keys beats a scan. */
+  readonly isSliver?: boolean;
+  /** Other intervals are yet to be replaced, so a key that repeats may only have moved. */
+  readonly hasStaleRows?: boolean;
 }
 
-/** These views will show the new rows the moment they commit. */
-export async function checkGates(bench: Bench, gates: readonly Model[], span: Span): Promise<void> {
-  for (const view of gates)
-    await checkSpan(
-      bench,
-      view,
-      view.definition.checks.filter(({ blocking }) => blocking),
-      span,
+/** The checks of one transaction. Each step throws if a blocking one fails, and otherwise gives its results. */
+export class Inspection {
+  readonly #results: CheckResult[] = [];
+  readonly #written: Batch[] = [];
+  /** For each check that has sieved, whether the rows that are left are sure to pass it. */
+  readonly #isSettled = new Map<Check, boolean>();
+
+  constructor(
+    private readonly bench: Bench,
+    private readonly graph: Graph,
+  ) {}
+
+  /** The statements that keep the results so far, to go with the transaction's last. */
+  get evidence(): Sql[] {
+    return recordEvidence(this.bench.job, this.#results);
+  }
+
+  /** Follows each write: moves the batch's bad rows to quarantine, and gives how many with the results. */
+  async sieve(model: Model, span: Span, { staged, isSliver, hasStaleRows }: SieveOptions = {}) {
+    const { tx, job } = this.bench;
+    this.#written.push(batchOf(model, span, job));
+    const checks = model.definition.checks.filter(
+      ({ sieve, test }) => sieve && !(hasStaleRows && test.type === 'unique'),
     );
+    if (!model.definition.checks.some(({ sieve }) => sieve)) return { results: [], moved: 0 };
+
+    const request = this.request(model, checks, span, isSliver && !staged);
+    const scope = staged ? { ...request.scope, table: staged.table, filter: staged.filter } : request.scope;
+    const sieved = await this.inZone(model, () => sieveRows(tx, { ...request, scope, jobId: job.id, owner: model }));
+    const isUntouched = !staged && sieved.results.every(({ status }) => status === 'passed');
+    for (const check of checks)
+      this.#isSettled.set(
+        check,
+        this.#isSettled.get(check) !== false && (isUntouched || judgesRowsAlone(check, model)),
+      );
+    this.keep(sieved.results);
+    return sieved;
+  }
+
+  /** A check that quarantines blocks here, unless its sieve has settled it. */
+  async check(model: Model, checks: readonly Check[], span: Span, isSliver = false): Promise<CheckResult[]> {
+    const open = checks.filter((check) => !this.#isSettled.get(check));
+    if (open.length === 0) return [];
+    const request = this.request(model, open, span, isSliver);
+    const results = (await this.inZone(model, () => runChecks(this.bench.tx, request))).map(({ result }) => result);
+    this.keep(results);
+    return results;
+  }
+
+  /** These views will show the new rows the moment they commit. */
+  async checkGates(gates: readonly Model[], span: Span): Promise<CheckResult[]> {
+    const results: CheckResult[] = [];
+    for (const view of gates) results.push(...(await this.check(view, view.definition.checks.filter(isGate), span)));
+    return results;
+  }
+
+  private keep(results: readonly CheckResult[]): void {
+    for (const result of results) this.#results.push(result);
+    if (results.some(hasFailed)) throw new ChecksFailed(this.#results);
+  }
+
+  private request(model: Model, checks: readonly Check[], span: Span, isSliver = false): CheckRequest {
+    const { name, definition, version } = model;
+    const own = isPartitioned(model) ? span : undefined;
+    const scope: CheckScope = {
+      model,
+      table: physical(version.relation),
+      alias: definition.table,
+      filter: timeFilter(model, span),
+      spans: own && [own],
+      asOf: own?.end,
+      bindings: batchOf(model, span, this.bench.job).bindings,
+      sliverOf: isSliver ? version.columns : undefined,
+    };
+    const explain: CheckRequest['explain'] = (check, status) => {
+      const undone = status === 'warned' ? [] : this.#written;
+      // No query gives the rows of a seed that was rolled back.
+      const isLost = !definition.query && undone.some((batch) => batch.model === model);
+      return isLost ? undefined : explainCheck(check, scope, this.graph, undone);
+    };
+    return { model: name, checks, scope, span: own, explain };
+  }
+
+  private async inZone<T>({ definition: { schedule } }: Model, work: () => Promise<T>): Promise<T> {
+    if (schedule.zone === UTC) return work();
+    await this.bench.tx.run(setZone(schedule.zone));
+    const result = await work();
+    await this.bench.tx.run(setZone(UTC));
+    return result;
+  }
+}
+
+/** Otherwise, taking rows out can make others bad, as when they referred to those. */
+function judgesRowsAlone({ test }: Check, { name }: Model): boolean {
+  const holes = templatesOfTest(test).flatMap((template) => template.holes);
+  return test.type === 'rows' && !holes.some((hole) => hole.type === 'model' && hole.model === name && !hole.isThis);
 }

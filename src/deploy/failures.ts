@@ -1,14 +1,23 @@
 import { DataError, messageOf, TidemarkError } from '../errors.ts';
-import { ChecksFailed } from '../quality/run-checks.ts';
+import { ChecksFailed, isNoteworthy } from '../quality/result.ts';
+import { recordEvidence } from '../state/evidence.ts';
 import { setError } from '../state/jobs.ts';
 import { saveFailure } from '../state/progress.ts';
 import { isTransient, SqlError } from '../warehouse/errors.ts';
 import type { Workplace } from './store.ts';
 
 /** Stores why a model failed, after its transaction has rolled back. */
-export async function recordFailure({ database, job }: Workplace, model: string, error: unknown): Promise<void> {
-  const checks = error instanceof ChecksFailed ? error.failures : undefined;
+export async function recordFailure(workplace: Workplace, model: string, error: unknown): Promise<void> {
+  const { database, job } = workplace;
+  const checks = error instanceof ChecksFailed ? error.results.filter(isNoteworthy) : undefined;
+  await recordRollback(workplace, error);
   await database.transaction((tx) => saveFailure(tx, job.id, model, { message: messageOf(error), checks }));
+}
+
+/** The transaction took its evidence with it. */
+export async function recordRollback({ database, job }: Workplace, error: unknown): Promise<void> {
+  if (error instanceof ChecksFailed)
+    await database.transaction((tx) => tx.run(...recordEvidence(job, error.results, true)));
 }
 
 /** For work that belongs to no model: a lasting error becomes the job's own, in full. */
@@ -29,9 +38,7 @@ export function reportingFailure<T>(work: (workplace: Workplace) => Promise<T>):
 export function discreetly(error: unknown, jobId: string): string {
   const more = `For details: tidemark status ${jobId}`;
   if (error instanceof ChecksFailed) {
-    const audits = new Set(
-      error.failures.filter(({ blocking }) => blocking).map(({ audit }) => audit.replace(/\(.*/s, '')),
-    );
+    const audits = new Set(error.failures.map(({ audit }) => audit.replace(/\(.*/s, '')));
     return `failed audit ${[...audits].join(', ')}, so the batch was rolled back. ${more}`;
   }
   if (error instanceof DataError) return `${error.summary}. ${more}`;

@@ -1,14 +1,14 @@
 import { nodeId, type Model } from '../model/model.ts';
-import type { CheckFailure } from '../quality/run-checks.ts';
+import { isNoteworthy, type CheckResult } from '../quality/result.ts';
 import { literal, literalOrNull, sql, type Sql } from '../sql/text.ts';
-import { toIso } from '../time/instant.ts';
 import type { Span } from '../time/span.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
+import { rangeOf } from './dead-letters.ts';
 
 export interface StepFailure {
   readonly message: string;
-  /** The evidence of a batch that was rolled back. */
-  readonly checks?: readonly CheckFailure[];
+  /** The checks that did not pass, in a batch that was rolled back. */
+  readonly checks?: readonly CheckResult[];
 }
 
 /** Sets each model's total to what the job has done of it, plus what is left. */
@@ -36,11 +36,12 @@ export interface BatchRecord {
   readonly span?: Span;
   readonly intervals: number;
   readonly rows: number;
-  readonly warnings: readonly CheckFailure[];
+  readonly results: readonly CheckResult[];
 }
 
-export function logBatch(jobId: string, model: Model, { span, intervals, rows, warnings }: BatchRecord): Sql {
-  const range = literalOrNull(span && `[${toIso(span.start)},${toIso(span.end)})`);
+export function logBatch(jobId: string, model: Model, { span, intervals, rows, results }: BatchRecord): Sql {
+  const range = span ? rangeOf(span) : sql`NULL`;
+  const warnings = results.filter(isNoteworthy);
   const warned = literalOrNull(warnings.length > 0 ? JSON.stringify(warnings) : undefined);
   return sql`INSERT INTO tidemark.batches (job, model, relation, span, intervals, row_count, warnings) VALUES (${literal(jobId)}, ${literal(nodeId(model))}, ${literal(model.version.relation)}, ${range}, ${intervals}, ${rows}, ${warned})`;
 }
@@ -52,8 +53,8 @@ export interface StepRecord {
   readonly done: number;
   readonly rows: number;
   readonly failure: StepFailure | null;
-  /** The non-blocking checks that failed in the first batch that had any. */
-  readonly warnings: readonly CheckFailure[];
+  /** The checks that warned or quarantined in the first batch that had any. */
+  readonly warnings: readonly CheckResult[];
   readonly batchesWithWarnings: number;
 }
 

@@ -1,0 +1,37 @@
+import { listLetters, readLetterSpans, type QuarantineList } from '../state/dead-letters.ts';
+import { pick, readEnvironment } from './inspect.ts';
+import type { TimeOptions } from './outlook.ts';
+import { draftPlan, type Draft } from './planner.ts';
+import type { Session } from './session.ts';
+
+export interface QuarantineOptions {
+  /** Default: prod. */
+  readonly environment?: string;
+  /** How many rows to give. Default: 100. */
+  readonly limit?: number;
+}
+
+export type ReplayOptions = Pick<QuarantineOptions, 'environment'> & Pick<TimeOptions, 'executionTime'>;
+
+export function listQuarantine(
+  session: Session,
+  model: string | undefined,
+  { environment: written, limit = 100 }: QuarantineOptions,
+): Promise<QuarantineList> {
+  const environment = session.environment(written);
+  return session.read(async (tx, state) => {
+    const { graph } = await readEnvironment(tx, state, environment);
+    return listLetters(tx, environment, model && pick(graph.models, model, environment).name, limit);
+  });
+}
+
+/** A restatement of just the intervals that have rows in quarantine. */
+export async function draftReplay(session: Session, model: string, options: ReplayOptions): Promise<Draft> {
+  const environment = session.environment(options.environment);
+  const { name, spans } = await session.read(async (tx, state) => {
+    const found = pick((await readEnvironment(tx, state, environment)).graph.models, model, environment);
+    return { name: found.name, spans: await readLetterSpans(tx, environment, found.name) };
+  });
+  const { executionTime } = options;
+  return draftPlan(session, environment, { executionTime, restateModels: [name], restateSpans: spans });
+}

@@ -1,0 +1,21 @@
+import type { Test, TestOf } from '../../model/check.ts';
+import type { Evaluator } from './evaluator.ts';
+import { query } from './query.ts';
+import { recency } from './recency.ts';
+import { rowCount } from './row-count.ts';
+import { rows } from './rows.ts';
+import { statistic } from './statistic.ts';
+import { unique } from './unique.ts';
+
+const EVALUATORS: { readonly [Type in Test['type']]: Evaluator<TestOf<Type>> } = {
+  rows,
+  unique,
+  query,
+  statistic,
+  row_count: rowCount,
+  recency,
+};
+
+export function evaluatorOf(test: Test): Evaluator<Test> {
+  return EVALUATORS[test.type];
+}

@@ -1,0 +1,61 @@
+import type { Check } from '../model/check.ts';
+import type { Graph } from '../model/graph.ts';
+import { isView, type Model } from '../model/model.ts';
+import type { Bindings } from '../sql/template.ts';
+import { identifier, join, sql, type Sql } from '../sql/text.ts';
+import { UTC } from '../time/zone.ts';
+import { columnList, physical, querySql } from '../warehouse/relations.ts';
+import { timeFilter } from '../warehouse/time-column.ts';
+import { batchQuery } from '../warehouse/writers/query.ts';
+import type { Batch } from '../warehouse/writers/writer.ts';
+import { findingsOf } from './check-sql.ts';
+import type { CheckScope } from './scope.ts';
+
+/**
+ * A check's query, for a person to run later. The rows of `undone` batches will not be in their tables by then, and a
+ * failed plan's views are dropped, so their queries stand in for both.
+ */
+export function explainCheck(check: Check, scope: CheckScope, graph: Graph, undone: readonly Batch[]): string {
+  const definitions: Sql[] = [];
+  const names = new Map<Model, Sql>();
+  const rebind = ({ times, relation }: Bindings): Required<Bindings> => ({
+    times,
+    relation: (hole) => {
+      const model = graph.find(hole.model);
+      return model ? nameOf(model) : (relation?.(hole) ?? scope.table);
+    },
+  });
+
+  function rowsOf(model: Model): Sql | undefined {
+    if (isView(model)) return querySql(model.definition, rebind(scope.bindings));
+    const batches = undone.filter((batch) => batch.model === model && model.definition.query);
+    if (batches.length === 0) return undefined;
+    const parts = batches.map((batch) => batchQuery({ ...batch, bindings: rebind(batch.bindings) }));
+    const replaced = batches.flatMap(({ span }) => timeFilter(model, span) ?? []);
+    const { columns, relation } = model.version;
+    if (replaced.length > 0)
+      parts.push(sql`SELECT ${columnList(columns)} FROM ${physical(relation)} WHERE NOT (${join(replaced, ' OR ')})`);
+    return parts.reduce((all, part) => sql`${all}\nUNION ALL ${part}`);
+  }
+
+  function nameOf(model: Model): Sql {
+    const known = names.get(model);
+    if (known) return known;
+    const { relation } = model.version;
+    names.set(model, physical(relation));
+    const rows = rowsOf(model);
+    if (rows) {
+      definitions.push(sql`${identifier(relation)} AS NOT MATERIALIZED (${rows})`);
+      names.set(model, identifier(relation));
+    }
+    return nameOf(model);
+  }
+
+  const { model } = scope;
+  const table = model && !model.definition.isAudit && check.source === undefined ? nameOf(model) : scope.table;
+  const findings = findingsOf(check, { ...scope, table, bindings: rebind(scope.bindings), sliverOf: undefined });
+  const query =
+    definitions.length > 0 ? `WITH ${definitions.join(',\n')}\nSELECT * FROM (${findings}) AS found` : findings;
+  const { zone } = scope.bindings.times;
+  return zone === UTC ? query : `SET TimeZone = '${zone}';\n${query}`;
+}

@@ -1,0 +1,73 @@
+import type { Check } from '../model/check.ts';
+import type { Column } from '../model/definition.ts';
+import type { Model } from '../model/model.ts';
+import { splitName } from '../sql/names.ts';
+import { render, type Bindings, type Template } from '../sql/template.ts';
+import { identifier, join, sql, verbatim, type Sql } from '../sql/text.ts';
+import type { Span } from '../time/span.ts';
+import { advance } from '../time/unit.ts';
+import { timeColumnOf } from '../warehouse/time-column.ts';
+
+/** The rows that checks look at. */
+export interface CheckScope {
+  readonly table: Sql;
+  /** The model's own name, by which a check may qualify its columns. */
+  readonly alias: string;
+  /** Selects the batch. Without it, the whole table. */
+  readonly filter?: Sql;
+  readonly bindings: Bindings;
+  /** Absent while a plan compiles the check, and for a source. */
+  readonly model?: Model;
+  /** The time that the rows cover, if the model is filled by interval. */
+  readonly spans?: readonly Span[];
+  /** The moment up to which the table should be complete. Default: the execution time. */
+  readonly asOf?: number;
+  /** The table's columns, if the batch is so small a part of it that looking up its keys beats a scan. */
+  readonly sliverOf?: readonly Column[];
+}
+
+/** A source's check looks at all of the source. */
+export function scopeFor({ source }: Pick<Check, 'source'>, scope: CheckScope): CheckScope {
+  if (source === undefined) return scope;
+  const path = splitName(source) ?? [source];
+  return { table: identifier(...path), alias: path.at(-1) ?? source, bindings: scope.bindings };
+}
+
+export function fromTable({ table, alias }: CheckScope): Sql {
+  return sql`FROM ${table} AS ${identifier(alias)}`;
+}
+
+export function fromBatch(scope: CheckScope): Sql {
+  return sql`${fromTable(scope)} WHERE ${scope.filter ?? sql`TRUE`}`;
+}
+
+/** In a check, `@this_model` is only the batch. */
+export function renderIn(template: Template, scope: CheckScope): Sql {
+  const { table, alias, filter, bindings } = scope;
+  const batch = filter ? sql`(SELECT * FROM ${table} AS ${identifier(alias)} WHERE ${filter})` : table;
+  return render(template, {
+    ...bindings,
+    relation: (hole) => (hole.isThis ? batch : (bindings.relation?.(hole) ?? table)),
+  });
+}
+
+export interface Intervals {
+  readonly spans: readonly Span[];
+  /** Of a row's interval among them, from 1. */
+  readonly position: Sql;
+}
+
+/** Each interval of the batch, unless its rows have no time column. */
+export function intervalsOf({ model, spans = [] }: CheckScope): Intervals | undefined {
+  const time = model && timeColumnOf(model);
+  if (!time || spans.length === 0) return undefined;
+  const each: Span[] = [];
+  for (const span of spans) {
+    for (let start = span.start, end; start < span.end; start = end) {
+      end = advance(start, model.definition.schedule, 1);
+      each.push({ start, end });
+    }
+  }
+  const starts = sql`CAST(ARRAY[${join(each.map(({ start }) => time.bound(start)))}] AS ${verbatim(time.type)}[])`;
+  return { spans: each, position: sql`width_bucket(${time.column}, ${starts})` };
+}

@@ -1,0 +1,57 @@
+// Neither table refers to jobs or relations, so that both outlive them.
+export const QUALITY = `
+  CREATE TABLE tidemark.check_results (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    checked_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    run text NOT NULL,
+    environment text NOT NULL,
+    model text NOT NULL,
+    source text,
+    audit text NOT NULL,
+    interval_start timestamptz,
+    interval_end timestamptz,
+    measure text NOT NULL,
+    expected text,
+    actual text,
+    variance numeric,
+    status text NOT NULL,
+    rolled_back boolean NOT NULL
+  );
+  CREATE INDEX ON tidemark.check_results (model, id);
+
+  CREATE VIEW tidemark.evidence AS
+  SELECT id, checked_at, run, environment, model, source, audit, interval_start, interval_end,
+         measure, expected, actual, variance, status, rolled_back
+  FROM tidemark.check_results;
+
+  CREATE VIEW tidemark.latest_evidence AS
+  SELECT DISTINCT ON (environment, model, source, audit, measure) * FROM tidemark.evidence
+  ORDER BY environment, model, source, audit, measure, id DESC;
+
+  CREATE TABLE tidemark.dead_letters (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    model text NOT NULL,
+    relation text NOT NULL,
+    span tstzrange NOT NULL,
+    reasons text[] NOT NULL,
+    payload json NOT NULL,
+    digest bytea NOT NULL,
+    copy int NOT NULL,
+    run text NOT NULL,
+    quarantined_at timestamptz NOT NULL DEFAULT now(),
+    resolved_by text,
+    resolved_at timestamptz,
+    was_in_prod boolean NOT NULL DEFAULT false,
+    UNIQUE (relation, digest, copy, span)
+  );
+  CREATE INDEX ON tidemark.dead_letters (relation, upper(span)) WHERE resolved_at IS NULL;
+
+  CREATE VIEW tidemark.quarantine AS
+  SELECT letters.id, environments.name AS environment, model, lower(span) AS interval_start, upper(span) AS interval_end,
+         reasons, payload, run, quarantined_at
+  FROM tidemark.environments
+  JOIN tidemark.deployments ON deployments.id = deployment
+  CROSS JOIN unnest(relations) AS served (relation)
+  JOIN tidemark.dead_letters AS letters USING (relation)
+  WHERE resolved_at IS NULL;
+  `;
