@@ -7,8 +7,9 @@ import { ledgerOf, record, type Ledger, type Situation } from '../plan/ledger.ts
 import { isAssumed } from '../plan/scope.ts';
 import { labelOf } from '../plan/steps.ts';
 import { afterBatch, hasWork, revisionsSeen, workFor, type Work } from '../plan/work.ts';
-import type { CheckFailure } from '../quality/run-checks.ts';
+import type { CheckResult } from '../quality/result.ts';
 import { sql, type Sql } from '../sql/text.ts';
+import { resolveLetters } from '../state/dead-letters.ts';
 import { beginBatch, saveLedger, touchLedgers } from '../state/ledgers.ts';
 import { logBatch } from '../state/progress.ts';
 import { merge, subtract } from '../time/span.ts';
@@ -17,7 +18,7 @@ import { NotYet } from '../warehouse/errors.ts';
 import { physical } from '../warehouse/relations.ts';
 import { timeFilter } from '../warehouse/time-column.ts';
 import type { Written } from '../warehouse/writers/writer.ts';
-import { checkGates, checkSpan } from './checking.ts';
+import { Inspection } from './checking.ts';
 import type { SliceResult, Task } from './contract.ts';
 import { nextSpan, runsStatements, writeSpan, type Bench } from './pieces.ts';
 import { checkAcrossEras } from './unique-across-eras.ts';
@@ -122,29 +123,37 @@ async function writeNext(context: Context): Promise<Outcome> {
   const { checks, schedule } = model.definition;
   const { entries } = ledgerOf(situation.ledgers, model);
   const span = await nextSpan(context, model, required(work.gaps[0], 'gap'));
-  const written = await writeSpan(context, model, span, entries.length === 0);
+  const inspection = new Inspection(context, situation.graph);
+  const written = await writeSpan(context, model, span, entries.length === 0, inspection.sifter(model, span));
 
   const intervals = intervalsIn(model, [span]);
   const isSliver = isPartitioned(model) && intervals * SLIVER_RATIO <= countIntervals(entries, schedule);
-  const warnings = await checkSpan(context, model, checks, span, isSliver);
-  await checkAcrossEras(context, model, span, situation);
-  await checkGates(context, gates, span);
-  const logged = logBatch(job.id, model, { span, intervals, rows: written.inserted, warnings });
+  const hasStaleRows = subtract(entries, [span]).some(({ isStale }) => isStale);
+  const sieved = await inspection.sieve(model, span, { isSliver, hasStaleRows });
+  const results = [...sieved.results, ...(await inspection.check(model, checks, span, isSliver))];
+  await checkAcrossEras(inspection, model, span, situation);
+  results.push(...(await inspection.checkGates(gates, span)));
+  const logged = logBatch(job.id, model, { span, intervals, rows: written.inserted - sieved.moved, results });
   return {
     written,
     warnings,
     ledger: afterBatch(model, span, work.taint, situation, now),
-    closing: [...(runsStatements(model) ? tx.sessionReset : []), ...touchLedgers(gates), logged],
+    closing: [
+      ...(runsStatements(model) ? tx.sessionReset : []),
+      ...touchLedgers(gates),
+      logged,
+      ...inspection.evidence,
+    ],
   };
 }
 
 async function restart({ tx, job, model, work }: Context): Promise<Outcome> {
   const ledger = required(work.restart, 'restart');
-  const written = await beginAnew(tx, model, ledger);
+  const written = await beginAnew({ tx, job }, model, ledger);
   return {
     written,
     ledger,
-    closing: [logBatch(job.id, model, { intervals: 1, rows: written.inserted, warnings: [] })],
+    closing: [logBatch(job.id, model, { intervals: 1, rows: written.inserted, results: [] })],
   };
 }
 
@@ -153,7 +162,7 @@ function assumeNext({ job, model, situation, work, now }: Context): Promise<Outc
   const ledger = afterBatch(model, span, { ...work.taint, assumedIn: job.outlook.environment }, situation, now);
   return Promise.resolve({
     ledger,
-    closing: [logBatch(job.id, model, { intervals: intervalsIn(model, [span]), rows: 0, warnings: [] })],
+    closing: [logBatch(job.id, model, { intervals: intervalsIn(model, [span]), rows: 0, results: [] })],
   });
 }
 
@@ -161,9 +170,10 @@ function assumeNext({ job, model, situation, work, now }: Context): Promise<Outc
 async function verify(context: Context): Promise<Outcome> {
   const { job, model, situation, work } = context;
   const isMissing = (check: Check) => work.unchecked.some(({ checks }) => !checks.includes(checkId(model, check)));
-  const warnings: CheckFailure[] = [];
+  const inspection = new Inspection(context, situation.graph);
+  const results: CheckResult[] = [];
   for (const span of merge(work.unchecked))
-    warnings.push(...(await checkSpan(context, model, model.definition.checks.filter(isMissing), span)));
+    results.push(...(await inspection.check(model, model.definition.checks.filter(isMissing), span)));
 
   const ledger = ledgerOf(situation.ledgers, model);
   const checked = work.unchecked.map((entry) => ({
@@ -174,16 +184,16 @@ async function verify(context: Context): Promise<Outcome> {
   return {
     warnings,
     ledger: { ...ledger, entries: record(ledger.entries, checked) },
-    closing: [logBatch(job.id, model, { intervals: 1, rows: 0, warnings })],
+    closing: [logBatch(job.id, model, { intervals: 1, rows: 0, results }), ...inspection.evidence],
   };
 }
 
-async function discardUnfit({ tx, model, situation, work }: Context): Promise<Outcome> {
+async function discardUnfit({ tx, job, model, situation, work }: Context): Promise<Outcome> {
   const table = physical(model.version.relation);
   await tx.run(...work.unfit.map((span) => sql`DELETE FROM ${table} WHERE ${timeFilter(model, span) ?? sql`FALSE`}`));
   const ledger = ledgerOf(situation.ledgers, model);
   return {
     ledger: { ...ledger, entries: subtract(ledger.entries, work.unfit), revision: ledger.revision + 1 },
-    closing: [],
+    closing: work.unfit.map((span) => resolveLetters(job.id, model, span)),
   };
 }

@@ -1,13 +1,13 @@
 import { required } from '../errors.ts';
 import type { Graph } from '../model/graph.ts';
 import { isView } from '../model/model.ts';
-import { ChecksFailed } from '../quality/run-checks.ts';
+import { ChecksFailed } from '../quality/result.ts';
 import { noteFailure } from '../state/ledgers.ts';
 import { hasCode, isTransient, LOCK_NOT_AVAILABLE, NotYet, SERIALIZATION_FAILURE } from '../warehouse/errors.ts';
 import { tidyTable } from '../warehouse/upkeep.ts';
 import { ReplayNeeded, runBatch, type BatchResult, type Tally } from './batch.ts';
 import type { SliceResult, Task } from './contract.ts';
-import { recordFailure } from './failures.ts';
+import { recordFailure, recordRollback } from './failures.ts';
 import { findCompanions, runJointBatch } from './joint-batch.ts';
 import { SourceRewritten } from './pieces.ts';
 import type { Workplace } from './store.ts';
@@ -58,7 +58,8 @@ export async function fillSlice(
   }
 }
 
-async function commitBatch({ database, job }: Workplace, graph: Graph, task: Task): Promise<BatchResult> {
+async function commitBatch(workplace: Workplace, graph: Graph, task: Task): Promise<BatchResult> {
+  const { database, job } = workplace;
   try {
     return await database.transaction((tx) => runBatch({ tx, job }, graph, task), { isRepeatable: true });
   } catch (error) {
@@ -68,6 +69,7 @@ async function commitBatch({ database, job }: Workplace, graph: Graph, task: Tas
         : error instanceof ChecksFailed &&
           (await database.read((tx) => findCompanions({ tx, job }, graph, task, error)));
     if (!dues) throw error;
+    await recordRollback(workplace, error);
     return database.transaction((tx) => runJointBatch({ tx, job }, graph, task, dues), { isRepeatable: true });
   }
 }

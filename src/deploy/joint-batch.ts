@@ -4,14 +4,15 @@ import { carriesState, isView, type Model } from '../model/model.ts';
 import { intervalsIn } from '../plan/forecast.ts';
 import { ledgerOf } from '../plan/ledger.ts';
 import { afterBatch, workFor } from '../plan/work.ts';
-import type { ChecksFailed } from '../quality/run-checks.ts';
+import type { Sieved } from '../quality/quarantine.ts';
+import { isNoteworthy, type ChecksFailed } from '../quality/result.ts';
 import { saveLedger, touchLedgers } from '../state/ledgers.ts';
 import { logBatch } from '../state/progress.ts';
 import type { Span } from '../time/span.ts';
 import type { Written } from '../warehouse/writers/writer.ts';
 import { readSituation, workInStage } from './agenda.ts';
 import { openBatch, type BatchResult, type Tally } from './batch.ts';
-import { checkGates, checkSpan } from './checking.ts';
+import { Inspection } from './checking.ts';
 import type { Task } from './contract.ts';
 import { nextSpan, runsStatements, writeSpan, type Bench } from './pieces.ts';
 import { checkAcrossEras } from './unique-across-eras.ts';
@@ -28,13 +29,12 @@ export async function findCompanions(
   { tx, job }: Bench,
   graph: Graph,
   task: Task,
-  { failures }: ChecksFailed,
+  { failures: blocking }: ChecksFailed,
 ): Promise<Dues | undefined> {
   const model = required(graph.node(task.model), task.model);
   if (!task.writes || isView(model)) return undefined;
-  const blocking = failures.filter((failure) => failure.blocking);
   const situation = await readSituation(tx, job, graph);
-  const isUnique = ({ audit }: (typeof failures)[number]) =>
+  const isUnique = ({ audit }: (typeof blocking)[number]) =>
     model.definition.checks.some(({ label, test }) => label === audit && test.type === 'unique');
 
   if (blocking.every((failure) => failure.model === model.name)) {
@@ -58,7 +58,8 @@ export async function runJointBatch(bench: Bench, graph: Graph, task: Task, dues
   const { tx, job } = bench;
   const ledgers = new Map(opening.situation.ledgers);
   const situation = { ...opening.situation, ledgers };
-  const pieces: { model: Model; span: Span; written: Written }[] = [];
+  const pieces: { model: Model; span: Span; written: Written; sieved?: Sieved }[] = [];
+  const inspection = new Inspection(bench, graph);
 
   for (const [model, due] of dues) {
     const { restart, gaps } = workFor(model, due, true, situation);
@@ -66,33 +67,37 @@ export async function runJointBatch(bench: Bench, graph: Graph, task: Task, dues
     const isVoid = gaps.length > 0 && ledger.entries.some((entry) => entry.isVoid);
     if (restart ?? isVoid) {
       const fresh = isVoid ? { ...ledger, entries: [] } : ledger;
-      await beginAnew(tx, model, fresh);
+      await beginAnew(bench, model, fresh);
       ledgers.set(model.version.relation, fresh);
     }
     for (let work = workFor(model, due, true, situation); work.gaps[0]; work = workFor(model, due, true, situation)) {
       const span = await nextSpan(bench, model, work.gaps[0]);
+      const sift = inspection.sifter(model, span);
       pieces.push({
         model,
         span,
-        written: await writeSpan(bench, model, span, ledgerOf(ledgers, model).entries.length === 0),
+        written: await writeSpan(bench, model, span, ledgerOf(ledgers, model).entries.length === 0, sift),
       });
       if (runsStatements(model)) await tx.run(...tx.sessionReset);
       ledgers.set(model.version.relation, afterBatch(model, span, work.taint, situation, opening.now));
     }
+    // Before a child reads them. Latest first, so that of a key's copies the earliest stays.
+    for (const piece of pieces.filter((item) => item.model === model).reverse())
+      piece.sieved = await inspection.sieve(model, piece.span);
   }
   const tallies: Tally[] = [];
-  for (const [i, { model, span, written }] of pieces.entries()) {
+  for (const [i, { model, span, written, sieved }] of pieces.entries()) {
     // The checks of a table that carries state look at all of it, so once is enough.
     const checks = carriesState(model) && pieces[i + 1]?.model === model ? [] : model.definition.checks;
-    const warnings = await checkSpan(bench, model, checks, span, pieces.length > dues.size);
-    await checkAcrossEras(bench, model, span, situation);
-    tallies.push({ model: model.name, rows: written.inserted, warnings });
-    await tx.run(
-      logBatch(job.id, model, { span, intervals: intervalsIn(model, [span]), rows: written.inserted, warnings }),
-    );
+    const checked = await inspection.check(model, checks, span, pieces.length > dues.size);
+    await checkAcrossEras(inspection, model, span, situation);
+    const [rows, results] = [written.inserted - (sieved?.moved ?? 0), [...(sieved?.results ?? []), ...checked]];
+    tallies.push({ model: model.name, rows, warnings: results.filter(isNoteworthy) });
+    await tx.run(logBatch(job.id, model, { span, intervals: intervalsIn(model, [span]), rows, results }));
   }
-  await checkGates(bench, opening.gates, task.due);
+  await inspection.checkGates(opening.gates, task.due);
   await tx.run(
+    ...inspection.evidence,
     ...touchLedgers(opening.gates),
     ...Array.from(dues.keys(), (model) => saveLedger(model.version.relation, ledgerOf(ledgers, model))),
   );

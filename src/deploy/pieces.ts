@@ -51,7 +51,13 @@ export function runsStatements(model: Model): boolean {
 }
 
 /** Replaces a span's rows, between the model's pre- and post-statements. */
-export async function writeSpan({ tx, job }: Bench, model: Model, span: Span, isFirst: boolean): Promise<Written> {
+export async function writeSpan(
+  { tx, job }: Bench,
+  model: Model,
+  span: Span,
+  isFirst: boolean,
+  sift?: Batch['sift'],
+): Promise<Written> {
   const { definition } = model;
   const batch = batchOf(model, span, job);
   // One at a time, so that an error without a position is still placed at its statement.
@@ -59,7 +65,7 @@ export async function writeSpan({ tx, job }: Bench, model: Model, span: Span, is
     if (runsStatements(model)) for (const statement of statements) await tx.run(statement);
   };
   await runEach([...sessionSettings(definition), ...userStatements(definition.preStatements, batch.bindings)]);
-  const written = await writerOf(definition.kind)(tx, batch);
+  const written = await writerOf(definition.kind)(tx, { ...batch, sift });
   // An index is built faster over rows than kept up while they arrive.
   const [rewritten] = await tx.run(REWRITTEN_SINCE_SNAPSHOT, ...(isFirst ? createIndexes(model) : []));
   if (rewritten?.rowCount) throw new SourceRewritten();

@@ -1,18 +1,23 @@
 import { isRouter, type Model } from '../model/model.ts';
 import type { Situation } from '../plan/ledger.ts';
 import type { Span } from '../time/span.ts';
-import { checkSpan } from './checking.ts';
-import type { Bench } from './pieces.ts';
+import type { Inspection } from './checking.ts';
 
 /** A key that every era of a model holds unique must not repeat between them either. */
-export async function checkAcrossEras(bench: Bench, table: Model, span: Span, { graph }: Situation): Promise<void> {
+export async function checkAcrossEras(
+  inspection: Inspection,
+  table: Model,
+  span: Span,
+  { graph }: Situation,
+): Promise<void> {
   const router = graph.children(table).find((child) => isRouter(child) && child.version.role === undefined);
   const eras = router ? graph.eras(router) : [];
   if (!router || eras.length < 2) return;
   const shared = router.definition.checks.filter(
-    ({ test, digest }) =>
+    ({ test, digest, source }) =>
       test.type === 'unique' &&
+      source === undefined &&
       eras.every((era) => era.table.definition.checks.some((check) => check.digest === digest)),
   );
-  if (shared.length > 0) await checkSpan(bench, router, shared, span, true);
+  if (shared.length > 0) await inspection.check(router, shared, span, true);
 }

@@ -3,17 +3,22 @@ import { required } from '../errors.ts';
 import { storedColumns, type Model } from '../model/model.ts';
 import type { Ledger } from '../plan/ledger.ts';
 import { sql } from '../sql/text.ts';
+import { copyLetters, resolveLetters } from '../state/dead-letters.ts';
 import { readColumns } from '../warehouse/catalog.ts';
 import { physical } from '../warehouse/relations.ts';
 import { selectAs } from '../warehouse/routing.ts';
-import type { Transaction } from '../warehouse/transaction.ts';
 import { createIndexes } from '../warehouse/upkeep.ts';
 import type { Written } from '../warehouse/writers/writer.ts';
+import type { Bench } from './pieces.ts';
 
 /** Empties the table and, if the ledger that it is to have says so, copies the one that it continues. */
-export async function beginAnew(tx: Transaction, model: Model, { entries }: Pick<Ledger, 'entries'>): Promise<Written> {
+export async function beginAnew(
+  { tx, job }: Bench,
+  model: Model,
+  { entries }: Pick<Ledger, 'entries'>,
+): Promise<Written> {
   const { relation, continues } = model.version;
-  const [deleted] = await tx.run(sql`DELETE FROM ${physical(relation)}`);
+  const [deleted] = await tx.run(sql`DELETE FROM ${physical(relation)}`, resolveLetters(job.id, model, undefined));
   if (!continues || entries.length === 0) return { inserted: 0, deleted: deleted?.rowCount ?? 0 };
 
   const source = physical(continues.relation);
@@ -21,6 +26,7 @@ export async function beginAnew(tx: Transaction, model: Model, { entries }: Pick
   const columns = selectAs(storedColumns(model), older, model.definition.schedule.zone);
   const [copied] = await tx.run(
     sql`INSERT INTO ${physical(relation)} SELECT ${columns} FROM ${source}`,
+    copyLetters(continues.relation, model),
     ...createIndexes(model),
   );
   return { inserted: copied?.rowCount ?? 0, deleted: deleted?.rowCount ?? 0 };

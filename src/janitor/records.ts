@@ -1,4 +1,5 @@
 import { sql } from '../sql/text.ts';
+import { ABANDONED_LETTERS, KEEP_PROD_LETTERS } from '../state/dead-letters.ts';
 import { readInventory } from '../state/inventory.ts';
 import { CONTENT_LOCK, lockTopic } from '../state/schema.ts';
 import type { Database } from '../warehouse/database.ts';
@@ -18,6 +19,7 @@ const UNREFERENCED = {
   versions: 'id IN (SELECT id FROM tidemark.versions EXCEPT SELECT unnest(versions) FROM tidemark.deployments)',
   definitions: `id IN (SELECT id FROM tidemark.definitions EXCEPT SELECT body ->> 'definitionId' FROM tidemark.versions)`,
   seeds: `id IN (SELECT id FROM tidemark.seeds EXCEPT SELECT body ->> 'seedRows' FROM tidemark.versions)`,
+  dead_letters: ABANDONED_LETTERS,
 };
 
 const OUTDATED = {
@@ -43,6 +45,7 @@ export async function trimRecords(database: Database, ttl: number): Promise<Reco
 async function deleteContent(tx: Transaction, ttl: number): Promise<RecordCounts> {
   await tx.run(sql`SET LOCAL lock_timeout = '1s'`);
   await lockTopic(tx, CONTENT_LOCK);
+  await tx.run(KEEP_PROD_LETTERS);
   const unused = unusedDeployments(await readInventory(tx), ttl);
   await tx.rows('DELETE FROM tidemark.deployments WHERE id = ANY($1)', [unused]);
   return { deployments: unused.length, ...(await deleteEach(tx, UNREFERENCED)) };

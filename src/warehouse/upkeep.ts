@@ -3,7 +3,7 @@ import type { Graph } from '../model/graph.ts';
 import { hashOf } from '../model/hash.ts';
 import { isScd, keysOf } from '../model/kind.ts';
 import { isView, type Model } from '../model/model.ts';
-import { indexedKey } from '../quality/check-sql.ts';
+import { indexedKey } from '../quality/evaluators/unique.ts';
 import { foldIdentifier } from '../sql/names.ts';
 import { identifier, join, sql, type Sql } from '../sql/text.ts';
 import type { Database } from './database.ts';
@@ -18,7 +18,9 @@ function indexesOf(model: Model): Map<string, Sql> {
   const { definition, version } = model;
   const { kind, checks, metadata } = definition;
   if (isView(model)) return new Map();
-  const keys = checks.flatMap(({ test }) => (test.type === 'unique' && test.columns ? [test.columns] : []));
+  const keys = checks.flatMap(({ test, source }) =>
+    test.type === 'unique' && test.columns && !source ? [test.columns] : [],
+  );
   const indexes = [
     ...(kind.name === 'INCREMENTAL_BY_TIME_RANGE'
       ? [

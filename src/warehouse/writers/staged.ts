@@ -45,12 +45,17 @@ export function stagedWriter(merger: Merger): Writer {
   return async (tx, batch) => {
     const { model } = batch;
     await refuseDrift(tx, batch);
-    const [, , , repeated] = await tx.run(
+    const staging = [
       createStage(model),
       { sql: sql`INSERT INTO ${STAGE} ${batchQuery(batch)}`, origin: model.definition.query },
       sql`ANALYZE ${STAGE}`,
-      ...(merger.needsUniqueKeys ? [firstRepeatedKey(batch)] : []),
-    );
+    ];
+    if (batch.sift) {
+      await tx.run(...staging.splice(0));
+      await batch.sift(STAGE);
+    }
+    const probed = await tx.run(...staging, ...(merger.needsUniqueKeys ? [firstRepeatedKey(batch)] : []));
+    const repeated = probed[staging.length];
     const [key, copies] = repeated?.rows[0] ?? [];
     if (key) {
       const keys = keysOf(model.definition.kind)

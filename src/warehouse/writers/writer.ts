@@ -1,5 +1,6 @@
 import type { Model } from '../../model/model.ts';
 import type { Bindings } from '../../sql/template.ts';
+import type { Sql } from '../../sql/text.ts';
 import type { Span } from '../../time/span.ts';
 import type { Transaction } from '../transaction.ts';
 
@@ -7,6 +8,8 @@ export interface Batch {
   readonly model: Model;
   readonly span: Span;
   readonly bindings: Bindings;
+  /** Takes the bad rows out of a staged batch, before it is merged. */
+  readonly sift?: (stage: Sql) => Promise<void>;
 }
 
 export interface Written {
