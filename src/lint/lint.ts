@@ -43,6 +43,7 @@ export function lintModels(
   const externalModels = new Set(context.externalModels.map(({ name }) => name));
   const findings = models.flatMap((model) => {
     const { definition } = model;
+    if (definition.isAudit) return [];
     const ignored = new Set([...settings.ignored_rules, ...rulesIgnoredBy(definition, problems)]);
     let query: Query | undefined;
     const subject = { ...context, definition, externalModels, query: () => (query ??= analyse(model, graph)) };

@@ -52,6 +52,8 @@ export interface Definition extends Place {
   readonly declaredColumns?: readonly Column[];
   readonly stamp?: string;
   readonly checks: readonly Check[];
+  /** It stands for a standalone audit, and has neither data nor a public view. */
+  readonly isAudit?: true;
   readonly metadata: Metadata;
   /** The line of each header key, for errors found later. */
   readonly lines: Readonly<Record<string, number>>;

@@ -11,6 +11,7 @@ import { modelsIn, timeMacrosIn, type Template } from '../sql/template.ts';
 import { tokenize } from '../sql/tokens.ts';
 import { canonicalTree, typeOf, type NodeType } from '../sql/tree.ts';
 import { unlessUtc } from '../time/zone.ts';
+import { sievesOf, templatesOfTest } from './check.ts';
 import { queryColumns, readsItself, type Column, type Definition } from './definition.ts';
 import { hashOf } from './hash.ts';
 import { isIncremental, isScd, keysOf, type Kind } from './kind.ts';
@@ -77,6 +78,9 @@ function rowTraits(definition: Definition): Record<string, unknown> {
     'post-statements': definition.postStatements.map(statementDigest),
     'session properties': definition.settings,
     stamp: definition.stamp,
+    'quarantining audits': sievesOf(definition.checks)
+      .map(({ digest }) => digest)
+      .sort(),
   };
 }
 
@@ -131,7 +135,12 @@ export function fingerprint(subject: Subject, routines: Routines): Pick<Version,
   // No query shows how a parent under `depends_on` is used, or a table that a statement reads.
   const queried = new Set(query && modelsIn(query));
   const isParent = (relation: string) => definition.parents.includes(relation);
+  const sieves = sievesOf(definition.checks);
+  const isSieved = (column = '') => sieves.some(({ mentions }) => mentions?.includes(column) ?? true);
   const readWhole = [
+    ...definition.checks
+      .flatMap(({ sieve, test }) => (sieve ? templatesOfTest(test).flatMap(modelsIn) : []))
+      .filter(isParent),
     ...definition.parents.filter((parent) => !queried.has(parent)),
     ...statements
       .flatMap(findTableReferences)
@@ -139,9 +148,11 @@ export function fingerprint(subject: Subject, routines: Routines): Pick<Version,
   ];
   const typed = shape.columns.map((column, i) => derive(columnTraits(column), [terms.columns[i]]));
   // A statement may rewrite any column from any other.
-  const deciding = typed.filter((_, i) => hasEffects || decidesRows(definition, shape.columns[i]?.name ?? ''));
+  const deciding = typed.filter(
+    (_, i) => hasEffects || decidesRows(definition, shape.columns[i]?.name ?? '') || isSieved(shape.columns[i]?.name),
+  );
   const rows = derive(
-    [name, rowTraits(definition), hasEffects && surroundings.functions],
+    [name, rowTraits(definition), (hasEffects || sieves.length > 0) && surroundings.functions],
     [terms.rows, everythingIn([...new Set(readWhole)], analysis), ...deciding],
   );
 

@@ -1,5 +1,6 @@
 import { required } from '../errors.ts';
 import { FOREVER, type Span } from '../time/span.ts';
+import { isGate } from './check.ts';
 import { hashOf } from './hash.ts';
 import { checkIds, hasLedger, isRouter, isView, nodeId, type Model } from './model.ts';
 
@@ -95,7 +96,7 @@ export class Graph {
         (child) => isView(child) && child.version.role !== 'retired' && this.parents(child).includes(parent),
       );
     return [...closure(readers(model), readers)].filter(
-      (view) => !isRouter(view) && view.definition.checks.some((check) => check.blocking),
+      (view) => !isRouter(view) && view.definition.checks.some(isGate),
     );
   }
 

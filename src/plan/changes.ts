@@ -30,7 +30,8 @@ export function findChanges(deployed: Graph | undefined, target: Graph): Change[
 function changeOf(after: Model, deployed: Graph | undefined, target: Graph): Change | undefined {
   const model = after.name;
   const before = deployed?.find(model);
-  if (!deployed || !before) return { model, change: 'added', category: null, reasons: ['new model'], ...NO_DETAIL };
+  const added = after.definition.isAudit ? 'new standalone audit' : 'new model';
+  if (!deployed || !before) return { model, change: 'added', category: null, reasons: [added], ...NO_DETAIL };
   if (before === after) return undefined;
 
   const { texts, causes } = compareTexts(before.definition, after.definition);

@@ -29,7 +29,8 @@ export function findHazards({ graph, deployed, changes, work, ledgers, isLeftOut
   for (const { model: name, change, columns } of changes) {
     const add = (hazard: Hazard['name'], message: string) => hazards.push({ name: hazard, model: name, message });
     if (change === 'removed') {
-      add('removes-model', `${name} loses its view, and queries that name it will fail.`);
+      if (!deployed?.find(name)?.definition.isAudit)
+        add('removes-model', `${name} loses its view, and queries that name it will fail.`);
       continue;
     }
     const model = graph.get(name);

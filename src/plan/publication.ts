@@ -23,7 +23,8 @@ export function modelsToPublish(
   known: { prod?: Deployment; current?: Deployment; includeUnmodified: boolean; only?: readonly string[] },
 ): Set<string> {
   const { prod, current, includeUnmodified, only } = known;
-  if (environment === PROD || includeUnmodified) return new Set(graph.models.map(({ name }) => name));
+  const models = graph.models.filter(({ definition }) => !definition.isAudit);
+  if (environment === PROD || includeUnmodified) return new Set(models.map(({ name }) => name));
   const inProd = (model: Model) => prod?.graph.find(model.name)?.version;
   const moved = graph.withDescendants(
     graph.models.filter((model) => inProd(model)?.relation !== model.version.relation),
@@ -32,7 +33,7 @@ export function modelsToPublish(
   const differs = (model: Model) => moved.has(model) || inProd(model)?.definitionId !== model.version.definitionId;
   const isShown = (model: Model) =>
     (differs(model) && filled?.has(model.name) !== false) || current?.published.has(model.name);
-  return new Set(graph.models.filter(isShown).map(({ name }) => name));
+  return new Set(models.filter(isShown).map(({ name }) => name));
 }
 
 export function publicViews(deployment: Target | undefined): Map<string, PublicName & { readonly model: Model }> {

@@ -75,6 +75,8 @@ export interface Upset {
 /** A span of models or sources that was wrong, in every version. */
 export interface Restatement extends Window {
   readonly names: readonly string[];
+  /** In place of the window. */
+  readonly spans?: readonly Span[];
 }
 
 export interface Spread {
@@ -173,12 +175,14 @@ export function spreadStaleness(
       const zones = [table.model, ...namedIn(table)].flatMap(
         (name) => graph?.find(name)?.definition.schedule.zone ?? [],
       );
-      const spans = merge(
-        [...zones, table.axis?.zone ?? zones[0] ?? UTC].map((zone) => {
-          const { start = DAWN, end = FOREVER } = windowIn(restatement, zone);
-          return { start, end };
-        }),
-      );
+      const spans =
+        restatement.spans ??
+        merge(
+          [...zones, table.axis?.zone ?? zones[0] ?? UTC].map((zone) => {
+            const { start = DAWN, end = FOREVER } = windowIn(restatement, zone);
+            return { start, end };
+          }),
+        );
       return { table, spans: table.axis ? widen(spans, table.axis) : spans };
     };
     follow(tables.filter((table) => namedIn(table).length > 0).map(firstVisit), true);

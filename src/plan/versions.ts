@@ -1,5 +1,6 @@
 import { required } from '../errors.ts';
 import { categorize, withCategorization, type Categorization, type Category } from '../model/categorization.ts';
+import { sievingStatements } from '../model/check.ts';
 import { statementsOf, type Column, type Definition } from '../model/definition.ts';
 import { fingerprint } from '../model/fingerprint.ts';
 import type { Graph } from '../model/graph.ts';
@@ -65,7 +66,7 @@ export function findCandidates(
 
 function callsOf(definition: Definition, routines: Routines): Path[] {
   return distinctPaths(
-    statementsOf(definition).flatMap((template) => {
+    [...statementsOf(definition), ...sievingStatements(definition.checks)].flatMap((template) => {
       const { written, possible } = callsIn(parseStatement(template));
       return [...written, ...possible.filter((path) => routines.traits(path)?.digest !== undefined)];
     }),

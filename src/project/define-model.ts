@@ -123,13 +123,26 @@ export async function defineModel(model: ModelFile, project: ProjectScope): Prom
   }
 
   const others = (names: readonly string[]) => [...new Set(names)].filter((other) => other !== name).sort();
+  const sieving = checks.filter(({ sieve }) => sieve);
+  if (kind.name === 'VIEW' && sieving[0])
+    problems.add(sieving[0], `${name} is a view, which has no rows to quarantine`, 'Make it FULL or incremental.');
+  if ('invalidatesHardDeletes' in kind && kind.invalidatesHardDeletes && sieving[0])
+    problems.add(
+      sieving[0],
+      'with invalidate_hard_deletes, a quarantined row would count as deleted',
+      'Let the audit block or warn.',
+    );
+  for (const audit of model.audits.filter(({ standalone }) => standalone))
+    problems.add(audit, 'a standalone audit belongs to no model', 'Move it to a file in audits/.');
+  const readBySieves = sieving.flatMap(({ test }) => templatesOfTest(test).flatMap(modelsIn));
   const parents = others([
+    ...readBySieves,
     ...statements.flatMap(({ template }) => modelsIn(template)),
     ...header.depends_on.filter(evaluating.isModel).flatMap((other) => subqueryOf(other)?.definition.parents ?? other),
     ...[...embeds].flatMap(({ dependsOn }) => dependsOn),
   ]);
   const readByChecks = checks.flatMap(({ test }) => templatesOfTest(test).flatMap(modelsIn));
-  const readElsewhere = new Set([...pre, ...post].flatMap(({ template }) => modelsIn(template)));
+  const readElsewhere = new Set([...readBySieves, ...[...pre, ...post].flatMap(({ template }) => modelsIn(template))]);
   const bounds = query && kind.name === 'INCREMENTAL_BY_TIME_RANGE' ? Object.entries(columnsBoundByStart(query)) : [];
   return {
     name,

@@ -11,6 +11,8 @@ import { addForeign, addForeignCalls, findForeignFiles } from './foreign-files.t
 import type { HooksFor } from './hooks.ts';
 import { readLibrary } from './macros/library.ts';
 import { defaultEntries, readModelFile } from './model-file.ts';
+import { withSourceChecks } from './source-audits.ts';
+import { defineStandaloneAudit } from './standalone-audits.ts';
 
 /** A plan's list of steps must fit in one Temporal payload. */
 const MAX_MODELS = 10_000;
@@ -75,7 +77,13 @@ export async function loadProject(location: ProjectLocation): Promise<Project> {
   const { scope } = definer;
   const { definitions, embedded, hooksFor } = await definer.defineAll();
 
-  const { ordered, cycles } = orderByDependency(definitions);
+  for (const audit of scope.audits.values()) {
+    const definition = await problems.attemptAsync(defineStandaloneAudit(audit, defaults, scope));
+    if (definition) definitions.push(definition);
+  }
+
+  const externalModels = readExternalModels(config, problems);
+  const { ordered, cycles } = orderByDependency(withSourceChecks(definitions, externalModels, scope));
   for (const cycle of cycles) {
     const first = named.find(({ name }) => name === cycle[0]);
     if (first)
@@ -86,7 +94,6 @@ export async function loadProject(location: ProjectLocation): Promise<Project> {
       );
   }
 
-  const externalModels = readExternalModels(config, problems);
   for (const external of externalModels.filter(({ name }) => scope.modelNames.has(name))) {
     problems.add(external, `${external.name} is both a model and an external model`, 'Remove this entry.');
   }

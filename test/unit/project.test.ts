@@ -171,7 +171,7 @@ AUDIT (name off, skip true); SELECT 1`;
     ['AUDIT (name a);', '', /a.sql:1: this audit has no query/],
     ['AUDIT (name a); SELECT 1;\nSELECT 2', '', /a.sql:2: this statement belongs to no audit/],
     ['AUDIT (name a blocking false); SELECT 1', '', /a comma is missing before blocking$/],
-    ['AUDIT (name a, standalone true); SELECT 1', '', /Attach the audit to a model/],
+    ['AUDIT (name a, standalone true); SELECT 1', 'a', /audit a is standalone/],
     ['AUDIT (name a); DELETE FROM t', 'a', /an audit is a query/],
   ])('%j used as %j is refused', (audit, call, message) =>
     expect(load({ 'audits/a.sql': audit, ...model(`audits (${call})`) })).rejects.toThrow(message),
