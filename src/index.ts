@@ -1,3 +1,5 @@
+export type { AuditOptions, AuditReport } from './api/audit.ts';
+export type { EvidenceOptions } from './api/evidence.ts';
 export type { Info } from './api/info.ts';
 export type { ExternalModelsResult, GapOptions, ModelGaps, QueryResult } from './api/inspect.ts';
 export type { InvalidateOptions, JanitorOptions } from './api/janitor.ts';
@@ -6,6 +8,7 @@ export type { LineageEdge, LineageGraph, LineageNode, LineageOptions } from './a
 export type { LintOptions, LintResult } from './api/lint.ts';
 export type { TimeOptions } from './api/outlook.ts';
 export type { PlanOptions, RevertOptions } from './api/planner.ts';
+export type { QuarantineOptions, ReplayOptions } from './api/quarantine.ts';
 export type { ScheduleControl, ScheduleOwner, ScheduleSummary } from './api/schedules.ts';
 export type { JobStatus, ModelProgress } from './api/status.ts';
 export type { ApplyOptions, RunOptions } from './api/submit.ts';
@@ -27,8 +30,10 @@ export {
   type MacroCall,
   type MacroResult,
 } from './project/macros/define-macro.ts';
-export type { CheckFailure } from './quality/run-checks.ts';
+export type { CheckResult, CheckStatus } from './quality/result.ts';
 export type { Difference } from './state/comparisons.ts';
+export type { QuarantinedRow, QuarantineList } from './state/dead-letters.ts';
+export type { EvidenceRecord } from './state/evidence.ts';
 export type { EnvironmentSummary, Promotion } from './state/environments.ts';
 export type { Decision, JobRecord, Phase } from './state/jobs.ts';
 export type { CreateTestOptions } from './unit-tests/create-test.ts';

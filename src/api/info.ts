@@ -36,7 +36,7 @@ export async function gatherInfo(session: Session): Promise<Info> {
   return {
     project: config.root,
     gateway: config.gateway || null,
-    models: models.length,
+    models: models.filter(({ isAudit }) => !isAudit).length,
     audits: models.reduce((sum, { checks }) => sum + checks.length, 0),
     sources: new Set(models.flatMap(({ sources }) => sources.map(({ name }) => name))).size,
     warehouse: {

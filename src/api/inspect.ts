@@ -131,11 +131,12 @@ export async function createExternalModels(session: Session): Promise<ExternalMo
   const declared = new Map(externalModels.map((external) => [external.name, external]));
   const isHandWritten = (name: string) => declared.get(name)?.file.startsWith('external_models/') === true;
   const read = Array.from(definitions.values()).flatMap(({ sources }) => sources.map(({ name }) => name));
-  const names = [...new Set(read)].filter((name) => !isHandWritten(name)).sort();
+  const audited = externalModels.flatMap(({ name, audits }) => (audits ? [name] : []));
+  const names = [...new Set([...read, ...audited])].filter((name) => !isHandWritten(name)).sort();
   const sources = await session.read((tx) => readSources(tx, names));
   const entries = names.flatMap((name) => {
     const columns = sources.get(name)?.columns ?? declared.get(name)?.columns;
-    return columns ? [{ name, description: declared.get(name)?.description, columns }] : [];
+    return columns ? [{ ...declared.get(name), name, columns }] : [];
   });
   writeExternalModels(config.root, entries);
   return {

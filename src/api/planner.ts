@@ -13,6 +13,7 @@ import { forwardedIn } from '../plan/settlement.ts';
 import type { Project } from '../project/load.ts';
 import { readLedgers } from '../state/ledgers.ts';
 import { testedModels } from '../unit-tests/discovery.ts';
+import type { Span } from '../time/span.ts';
 import { readOwnRelations, type Source } from '../warehouse/catalog.ts';
 import { lockTableWarning } from '../warehouse/view-locks.ts';
 import { findViewChanges, planSwitches } from '../warehouse/view-switch.ts';
@@ -49,6 +50,8 @@ export interface PlanOptions extends CompileOptions, CategoryOptions {
    * Such a plan uses the deployed definitions, and ignores edits to the files.
    */
   readonly restateModels?: readonly string[];
+  /** @internal What a replay restates, in place of `start` and `end`. */
+  readonly restateSpans?: readonly Span[];
 }
 
 export interface RevertOptions extends Pick<PlanOptions, 'executionTime' | 'allowDestructiveModels'> {
@@ -91,7 +94,9 @@ export async function draftPlan(
   const histories = revert && environment !== PROD ? [] : [prod?.graph, base?.graph];
   const { changes, hazards } = weighChanges(found, graph, histories, consent, problems);
   const restatement =
-    origin === 'deployed' ? restatementOf(config.root, restateModels, graph, compiled.outlook) : undefined;
+    origin === 'deployed'
+      ? { ...restatementOf(config.root, restateModels, graph, compiled.outlook), spans: options.restateSpans }
+      : undefined;
   // The dates of a restatement say what was wrong; what follows from that may lie outside them.
   const outlook = restatement ? { ...compiled.outlook, start: undefined, end: undefined } : compiled.outlook;
   const scope = { ...scopeOf(compiled, graph, options), restatement };

@@ -9,6 +9,10 @@ import { listEnvironments, listPromotions, type EnvironmentSummary, type Promoti
 import { listJobs, readJob, type JobRecord } from '../state/jobs.ts';
 import type { CreateTestOptions } from '../unit-tests/create-test.ts';
 import type { TestReport } from '../unit-tests/report.ts';
+import type { QuarantineList } from '../state/dead-letters.ts';
+import type { EvidenceRecord } from '../state/evidence.ts';
+import { auditEnvironment, type AuditOptions, type AuditReport } from './audit.ts';
+import { streamEvidence, type EvidenceOptions } from './evidence.ts';
 import { gatherInfo, type Info } from './info.ts';
 import {
   createExternalModels,
@@ -27,6 +31,7 @@ import { traceLineage, type LineageGraph, type LineageOptions } from './lineage.
 import { lintProject, type LintOptions, type LintResult } from './lint.ts';
 import type { TimeOptions } from './outlook.ts';
 import { draftPlan, type Draft, type PlanOptions, type RevertOptions } from './planner.ts';
+import { draftReplay, listQuarantine, type QuarantineOptions, type ReplayOptions } from './quarantine.ts';
 import { ScheduleControl } from './schedules.ts';
 import { noSuchEnvironment, Session } from './session.ts';
 import { submitPlan, submitRun, type ApplyOptions, type RunOptions } from './submit.ts';
@@ -185,6 +190,26 @@ export class Tidemark {
   /** Compares data. A side is an environment, a waiting plan's id, a table or `connection|table`. It writes nothing. */
   tableDiff(source: string, target: string, options: TableDiffOptions = {}): Promise<DiffReport> {
     return tableDiff(this.#session, { source, target }, options);
+  }
+
+  /** Runs the audits in the project's files on the rows that an environment has. It needs no Temporal. */
+  audit(environment?: string, options: AuditOptions = {}): Promise<AuditReport> {
+    return auditEnvironment(this.#session, this.#session.environment(environment), options);
+  }
+
+  /** The rows that audits have held back, of one model or of all. */
+  quarantined(model?: string, options: QuarantineOptions = {}): Promise<QuarantineList> {
+    return listQuarantine(this.#session, model, options);
+  }
+
+  /** A plan that computes again the intervals in which a model has rows in quarantine. */
+  async replay(model: string, options: ReplayOptions = {}): Promise<Plan> {
+    return this.#keep(await draftReplay(this.#session, model, options));
+  }
+
+  /** The result of every check, oldest first. */
+  evidence(options: EvidenceOptions = {}): AsyncIterable<EvidenceRecord> {
+    return streamEvidence(this.#session, options);
   }
 
   /** Runs SQL on the warehouse in one transaction, and gives the last statement's rows. */

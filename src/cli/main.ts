@@ -9,6 +9,7 @@ import { addLineageCommand } from './commands/lineage.ts';
 import { addLintCommand } from './commands/lint.ts';
 import { addPlanCommands } from './commands/plan.ts';
 import { addProjectCommands } from './commands/project.ts';
+import { addQualityCommands } from './commands/quality.ts';
 import { addRunCommand } from './commands/run.ts';
 import { addScheduleCommands } from './commands/schedule.ts';
 import { addServiceCommands } from './commands/services.ts';
@@ -39,6 +40,7 @@ addLineageCommand(program);
 addLintCommand(program);
 addTestCommands(program);
 addTableDiffCommand(program);
+addQualityCommands(program);
 addServiceCommands(program);
 
 // As when the output is piped into head.
