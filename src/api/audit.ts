@@ -2,11 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { TidemarkError } from '../errors.ts';
 import { templatesOfTest, type Check } from '../model/check.ts';
 import type { Definition } from '../model/definition.ts';
-import type { Graph } from '../model/graph.ts';
 import { isPartitioned } from '../model/model.ts';
-import type { Ledgers, Outlook } from '../plan/ledger.ts';
+import { ledgerOf, type Situation } from '../plan/ledger.ts';
 import { widen } from '../plan/staleness.ts';
-import { ledgerOf } from '../plan/work.ts';
 import { loadProject } from '../project/load.ts';
 import { explainCheck } from '../quality/explain.ts';
 import { hasFailed, type CheckResult } from '../quality/result.ts';
@@ -52,7 +50,7 @@ export async function auditEnvironment(
   const chosen = selectModels.length > 0 ? select(session.config.root, selectModels, definitions) : undefined;
   const deployed = await session.read(async (tx, state) => {
     const { graph } = await readEnvironment(tx, state, environment);
-    return { graph, ledgers: await readLedgers(tx, graph.models), outlook: outlookOf(environment, times, state.now) };
+    return { graph, ledgers: await readLedgers(tx, graph.nodes), outlook: outlookOf(environment, times, state.now) };
   });
   const occasion = { id: `audit_${randomBytes(5).toString('hex')}`, outlook: deployed.outlook };
   const database = await session.database();
@@ -87,7 +85,7 @@ class NotDeployed extends TidemarkError {}
 function requestFor(
   { name, table, schedule: { zone }, isAudit }: Definition,
   checks: readonly Check[],
-  { graph, ledgers, outlook }: { graph: Graph; ledgers: Ledgers; outlook: Outlook },
+  { graph, ledgers, outlook }: Situation,
 ): CheckRequest {
   const read = checks.flatMap(({ test, source }) =>
     templatesOfTest(test)
@@ -102,7 +100,11 @@ function requestFor(
   const { start = DAWN, end = FOREVER } = windowIn(outlook, zone);
   const timed = model && isPartitioned(model) ? model : undefined;
   const spans =
-    timed && intersect(merge(ledgerOf(ledgers, timed).entries), widen([{ start, end }], timed.definition.schedule));
+    timed &&
+    intersect(
+      merge(graph.eras(timed).flatMap(({ table }) => ledgerOf(ledgers, table).entries)),
+      widen([{ start, end }], timed.definition.schedule),
+    );
   const [first, last] = [spans?.[0], spans?.at(-1)];
   const span = first && last && { start: first.start, end: last.end };
   const hasWindow = start !== DAWN || end !== FOREVER;

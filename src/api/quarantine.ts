@@ -1,3 +1,6 @@
+import { TidemarkError } from '../errors.ts';
+import { incrementsOf } from '../model/kind.ts';
+import { replayOf } from '../model/model.ts';
 import { listLetters, readLetterSpans, type QuarantineList } from '../state/dead-letters.ts';
 import { pick, readEnvironment } from './inspect.ts';
 import type { TimeOptions } from './outlook.ts';
@@ -30,6 +33,13 @@ export async function draftReplay(session: Session, model: string, options: Repl
   const environment = session.environment(options.environment);
   const { name, spans } = await session.read(async (tx, state) => {
     const found = pick((await readEnvironment(tx, state, environment)).graph.models, model, environment);
+    if (replayOf(found) === 'never') {
+      throw new TidemarkError(
+        `${found.name} cannot compute an interval twice, so it has no replay. Send the corrected rows again in a later interval.`,
+      );
+    }
+    if (incrementsOf(found.definition.kind).disablesRestatement)
+      throw new TidemarkError(`A replay restates ${found.name}, so its kind needs disable_restatement false.`);
     return { name: found.name, spans: await readLetterSpans(tx, environment, found.name) };
   });
   const { executionTime } = options;

@@ -1,8 +1,8 @@
 import { isGate, templatesOfTest, type Check } from '../model/check.ts';
 import type { Graph } from '../model/graph.ts';
-import { isPartitioned, type Model } from '../model/model.ts';
+import { carriesState, isPartitioned, type Model } from '../model/model.ts';
 import { explainCheck } from '../quality/explain.ts';
-import { sieveRows } from '../quality/quarantine.ts';
+import { sieveRows, type Sieved } from '../quality/quarantine.ts';
 import { ChecksFailed, hasFailed, type CheckResult } from '../quality/result.ts';
 import { runChecks, type CheckRequest } from '../quality/run-checks.ts';
 import type { CheckScope } from '../quality/scope.ts';
@@ -16,8 +16,6 @@ import type { Batch } from '../warehouse/writers/writer.ts';
 import { batchOf, type Bench } from './pieces.ts';
 
 export interface SieveOptions {
-  /** Where the batch's rows are, if not yet in the model's table. It must be a table with the model's columns. */
-  readonly staged?: { readonly table: Sql; readonly filter?: Sql };
   /** The table is so much larger than the batch that looking up its keys beats a scan. */
   readonly isSliver?: boolean;
   /** Other intervals are yet to be replaced, so a key that repeats may only have moved. */
@@ -28,8 +26,9 @@ export interface SieveOptions {
 export class Inspection {
   readonly #results: CheckResult[] = [];
   readonly #written: Batch[] = [];
-  /** For each check that has sieved, whether the rows that are left are sure to pass it. */
-  readonly #isSettled = new Map<Check, boolean>();
+  /** By `keyOf`, for each check that has sieved: whether the rows that are left are sure to pass it. */
+  readonly #isSettled = new Map<string, boolean>();
+  readonly #sifted = new Map<Span, Sieved>();
 
   constructor(
     private readonly bench: Bench,
@@ -41,31 +40,43 @@ export class Inspection {
     return recordEvidence(this.bench.job, this.#results);
   }
 
-  /** Follows each write: moves the batch's bad rows to quarantine, and gives how many with the results. */
-  async sieve(model: Model, span: Span, { staged, isSliver, hasStaleRows }: SieveOptions = {}) {
-    const { tx, job } = this.bench;
-    this.#written.push(batchOf(model, span, job));
-    const checks = model.definition.checks.filter(
-      ({ sieve, test }) => sieve && !(hasStaleRows && test.type === 'unique'),
-    );
-    if (!model.definition.checks.some(({ sieve }) => sieve)) return { results: [], moved: 0 };
+  /** For a write that stages its rows: moves the bad ones to quarantine before they are merged. */
+  sifter(model: Model, span: Span): Batch['sift'] {
+    const checks = model.definition.checks.filter(({ sieve }) => sieve);
+    if (checks.length === 0) return undefined;
+    return async (stage) => {
+      this.#written.push(batchOf(model, span, this.bench.job));
+      const request = this.request(model, checks, span);
+      // The write has set the model's zone.
+      const sieved = await this.takeOut(model, { ...request, scope: { ...request.scope, table: stage } });
+      this.#sifted.set(span, sieved);
+      this.keep(sieved.results);
+    };
+  }
 
-    const request = this.request(model, checks, span, isSliver && !staged);
-    const scope = staged ? { ...request.scope, table: staged.table, filter: staged.filter } : request.scope;
-    const sieved = await this.inZone(model, () => sieveRows(tx, { ...request, scope, jobId: job.id, owner: model }));
-    const isUntouched = !staged && sieved.results.every(({ status }) => status === 'passed');
-    for (const check of checks)
-      this.#isSettled.set(
-        check,
-        this.#isSettled.get(check) !== false && (isUntouched || judgesRowsAlone(check, model)),
-      );
+  /** Follows each write: moves the batch's bad rows to quarantine, unless its `sifter` has. */
+  async sieve(model: Model, span: Span, { isSliver, hasStaleRows }: SieveOptions = {}): Promise<Sieved> {
+    const sifted = carriesState(model) && this.#sifted.get(span);
+    // They never reached the table, so its count of rows is right as it is.
+    if (sifted) return { ...sifted, moved: 0 };
+    this.#written.push(batchOf(model, span, this.bench.job));
+    const all = model.definition.checks.filter(({ sieve }) => sieve);
+    if (all.length === 0) return { results: [], moved: 0 };
+
+    const checks = all.filter(({ test }) => !(hasStaleRows && test.type === 'unique'));
+    const sieved = await this.inZone(model, () => this.takeOut(model, this.request(model, checks, span, isSliver)));
+    const isUntouched = sieved.results.every(({ status }) => status === 'passed');
+    for (const check of checks) {
+      const key = keyOf(model, check);
+      this.#isSettled.set(key, this.#isSettled.get(key) !== false && (isUntouched || judgesRowsAlone(check, model)));
+    }
     this.keep(sieved.results);
     return sieved;
   }
 
   /** A check that quarantines blocks here, unless its sieve has settled it. */
   async check(model: Model, checks: readonly Check[], span: Span, isSliver = false): Promise<CheckResult[]> {
-    const open = checks.filter((check) => !this.#isSettled.get(check));
+    const open = checks.filter((check) => !this.#isSettled.get(keyOf(model, check)));
     if (open.length === 0) return [];
     const request = this.request(model, open, span, isSliver);
     const results = (await this.inZone(model, () => runChecks(this.bench.tx, request))).map(({ result }) => result);
@@ -78,6 +89,10 @@ export class Inspection {
     const results: CheckResult[] = [];
     for (const view of gates) results.push(...(await this.check(view, view.definition.checks.filter(isGate), span)));
     return results;
+  }
+
+  private takeOut(owner: Model, request: CheckRequest): Promise<Sieved> {
+    return sieveRows(this.bench.tx, { ...request, jobId: this.bench.job.id, owner });
   }
 
   private keep(results: readonly CheckResult[]): void {
@@ -115,6 +130,8 @@ export class Inspection {
     return result;
   }
 }
+
+const keyOf = ({ version }: Model, { digest }: Check) => `${version.relation} ${digest}`;
 
 /** Otherwise, taking rows out can make others bad, as when they referred to those. */
 function judgesRowsAlone({ test }: Check, { name }: Model): boolean {

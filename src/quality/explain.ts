@@ -1,10 +1,10 @@
 import type { Check } from '../model/check.ts';
 import type { Graph } from '../model/graph.ts';
-import { isView, type Model } from '../model/model.ts';
+import { isRouter, isView, type Model } from '../model/model.ts';
 import type { Bindings } from '../sql/template.ts';
 import { identifier, join, sql, type Sql } from '../sql/text.ts';
 import { UTC } from '../time/zone.ts';
-import { columnList, physical, querySql } from '../warehouse/relations.ts';
+import { bindingsOf, columnList, physical, querySql } from '../warehouse/relations.ts';
 import { timeFilter } from '../warehouse/time-column.ts';
 import { batchQuery } from '../warehouse/writers/query.ts';
 import type { Batch } from '../warehouse/writers/writer.ts';
@@ -18,23 +18,27 @@ import type { CheckScope } from './scope.ts';
 export function explainCheck(check: Check, scope: CheckScope, graph: Graph, undone: readonly Batch[]): string {
   const definitions: Sql[] = [];
   const names = new Map<Model, Sql>();
+  const nodes = new Map(graph.nodes.map((node) => [physical(node.version.relation), node]));
   const rebind = ({ times, relation }: Bindings): Required<Bindings> => ({
     times,
     relation: (hole) => {
-      const model = graph.find(hole.model);
-      return model ? nameOf(model) : (relation?.(hole) ?? scope.table);
+      const table = relation?.(hole) ?? scope.table;
+      const model = nodes.get(table);
+      return model ? nameOf(model) : table;
     },
   });
 
   function rowsOf(model: Model): Sql | undefined {
-    if (isView(model)) return querySql(model.definition, rebind(scope.bindings));
-    const batches = undone.filter((batch) => batch.model === model && model.definition.query);
+    if (isView(model) && !isRouter(model))
+      return querySql(model.definition, rebind(bindingsOf(model, scope.bindings.times)));
+    const tables = graph.eras(model).map(({ table }) => table);
+    const batches = undone.filter((batch) => tables.includes(batch.model) && model.definition.query);
     if (batches.length === 0) return undefined;
     const parts = batches.map((batch) => batchQuery({ ...batch, bindings: rebind(batch.bindings) }));
     const replaced = batches.flatMap(({ span }) => timeFilter(model, span) ?? []);
-    const { columns, relation } = model.version;
-    if (replaced.length > 0)
-      parts.push(sql`SELECT ${columnList(columns)} FROM ${physical(relation)} WHERE NOT (${join(replaced, ' OR ')})`);
+    const rest = sql`SELECT ${columnList(model.version.columns)} FROM ${physical(model.version.relation)}`;
+    if (replaced.length > 0) parts.push(sql`${rest} WHERE NOT (${join(replaced, ' OR ')})`);
+    else if (model.definition.kind.name === 'INCREMENTAL_UNMANAGED') parts.push(rest);
     return parts.reduce((all, part) => sql`${all}\nUNION ALL ${part}`);
   }
 

@@ -52,6 +52,7 @@ export function renderIn(template: Template, scope: CheckScope): Sql {
 }
 
 export interface Intervals {
+  /** With `allow_partials`, the last may not have ended. */
   readonly spans: readonly Span[];
   /** Of a row's interval among them, from 1. */
   readonly position: Sql;

@@ -14,17 +14,32 @@ export function rangeOf(span: Span | undefined): Sql {
 /** For a span whose rows are being replaced. Its letters stay on record, and open again if their rows fail again. */
 export function resolveLetters(jobId: string, { version }: Model, span: Span | undefined): Sql {
   const within = span
-    ? sql`upper(span) > ${literal(toIso(span.start))} AND upper(span) <= ${literal(toIso(span.end))} AND span <@ CAST(${rangeOf(span)} AS tstzrange)`
+    ? sql`lower(span) >= ${literal(toIso(span.start))} AND lower(span) < ${literal(toIso(span.end))}`
     : sql`TRUE`;
   return sql`UPDATE tidemark.dead_letters SET resolved_at = now(), resolved_by = ${literal(jobId)} WHERE relation = ${literal(version.relation)} AND resolved_at IS NULL AND ${within}`;
 }
 
+const COLUMNS = sql`model, run, span, reasons, payload, digest, copy`;
+
+/** A row that is caught again keeps its letter, with the earliest span that it is still missing from. */
+const REOPEN = sql`ON CONFLICT (relation, digest, copy) DO UPDATE SET reasons = excluded.reasons, resolved_at = NULL, resolved_by = NULL,
+  span = CASE WHEN dead_letters.resolved_at IS NULL THEN dead_letters.span ELSE excluded.span END`;
+
 /** `rows` has span, reasons and payload. Equal rows are numbered, so that each keeps one letter of its own. */
-export function fileLetters(jobId: string, { name, version }: Model, rows: Sql): Sql {
-  return sql`INSERT INTO tidemark.dead_letters (model, relation, run, span, reasons, payload, digest, copy)
-    SELECT ${literal(name)}, ${literal(version.relation)}, ${literal(jobId)}, span, reasons, payload, digest, row_number() OVER (PARTITION BY digest)
-    FROM ${rows}, sha256(convert_to(CAST(payload AS text), 'UTF8')) AS digest
-    ON CONFLICT (relation, digest, copy, span) DO UPDATE SET reasons = excluded.reasons, resolved_at = NULL, resolved_by = NULL`;
+export function fileLetters(jobId: string, { name, definition, version }: Model, rows: Sql): Sql {
+  // Only where batches are appended is an equal row of a later batch another row.
+  const identity =
+    definition.kind.name === 'INCREMENTAL_UNMANAGED' ? sql`concat(span, payload)` : sql`CAST(payload AS text)`;
+  return sql`INSERT INTO tidemark.dead_letters (relation, ${COLUMNS})
+    SELECT ${literal(version.relation)}, ${literal(name)}, ${literal(jobId)}, span, reasons, payload, digest, row_number() OVER (PARTITION BY digest)
+    FROM ${rows}, sha256(convert_to(${identity}, 'UTF8')) AS digest ${REOPEN}`;
+}
+
+/** A table that begins as a copy of another lacks the same rows. */
+export function copyLetters(from: string, { version }: Model): Sql {
+  return sql`INSERT INTO tidemark.dead_letters (relation, quarantined_at, ${COLUMNS})
+    SELECT ${literal(version.relation)}, quarantined_at, ${COLUMNS} FROM tidemark.dead_letters
+    WHERE relation = ${literal(from)} AND resolved_at IS NULL ${REOPEN}`;
 }
 
 export interface QuarantinedRow {

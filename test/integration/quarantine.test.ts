@@ -141,3 +141,54 @@ test('keys, references and audits of your own quarantine too, within their limit
   });
   expect(await box.count(`tidemark.dead_letters WHERE model IN ('shop.tight', 'shop.plain')`)).toBe(0);
 });
+
+test('a table that carries state quarantines before it merges, and each era keeps its own letters', async () => {
+  const box = await sandbox();
+  await box.sql('UPDATE raw.events SET amount = -1 WHERE id IN (2, 14)');
+  const ALL = 'SELECT id, amount FROM raw.events WHERE id < 20';
+  const byKey = (query) =>
+    box.model('shop.keyed', `kind INCREMENTAL_BY_UNIQUE_KEY (unique_key id), audits (${POSITIVE})`, query);
+  byKey(ALL);
+  box.model('shop.versions', `kind SCD_TYPE_2_BY_COLUMN (unique_key id, columns *), audits (${POSITIVE})`, ALL);
+  box.model('shop.orders', `${DAILY}, audits (${POSITIVE})`, EVENTS);
+  await box.deploy();
+
+  // A bad update leaves the good row, and a row that is read again has one letter.
+  await box.sql('UPDATE raw.events SET amount = -1 WHERE id = 5');
+  expect((await box.run('2026-01-07')).phase).toBe('completed');
+  expect(await box.value('SELECT amount FROM shop.keyed WHERE id = 5')).toBe('50.00');
+  for (const model of ['shop.keyed', 'shop.versions'])
+    expect([await held(box, 'prod', model), await box.count(model)]).toEqual([[2, 5, 14], 17]);
+  await expect(box.tidemark.replay('shop.versions')).rejects.toThrow('has no replay');
+
+  const executionTime = '2026-01-07';
+  byKey(ALL.replace('amount', 'amount, 1 AS one'));
+  box.model('shop.orders', `${DAILY}, audits (${POSITIVE})`, EVENTS.replace('amount', 'amount, 1 AS one'));
+  await box.deploy('prod', {
+    executionTime,
+    forwardOnly: true,
+    effectiveFrom: '2026-01-04',
+    selectModels: ['shop.orders'],
+  });
+  await box.deploy('prod', { executionTime, forwardOnly: true });
+  expect([await held(box), await held(box, 'prod', 'shop.keyed')]).toEqual([
+    [2, 14],
+    [2, 5, 14],
+  ]);
+
+  await box.sql('UPDATE raw.events SET amount = 1 WHERE id IN (2, 14)');
+  await (await box.tidemark.apply(await box.tidemark.replay('shop.orders', { executionTime }))).result();
+  expect([await held(box), await box.count('shop.orders')]).toEqual([[], 18]);
+  expect((await box.tidemark.audit()).passed).toBe(true);
+});
+
+test('a replay of a table that merges by key publishes the corrected rows', async () => {
+  const box = await sandbox();
+  await box.sql('UPDATE raw.events SET amount = -1 WHERE id IN (5, 14)');
+  const kind = 'kind INCREMENTAL_BY_UNIQUE_KEY (unique_key id, batch_size 2, disable_restatement false)';
+  box.model('shop.orders', `${kind}, audits (${POSITIVE})`, EVENTS);
+  await box.deploy();
+  await box.sql('UPDATE raw.events SET amount = 1 WHERE id = 5');
+  await (await box.tidemark.apply(await box.tidemark.replay('shop.orders', { executionTime: DAY_6 }))).result();
+  expect([await held(box), await box.count('shop.orders')]).toEqual([[14], 14]);
+});

@@ -21,7 +21,14 @@ export const rowCount: Evaluator<TestOf<'row_count'>> = {
     return (results[0]?.rows ?? []).map((cells, i) => {
       const [measurement, span] = [boundedMeasurement('row count', cells, bounds), spans?.[i]];
       if (!span || !zone) return measurement;
-      return { ...measurement, span, outcome: `in ${describeSpan(span, zone)}, ${measurement.outcome}` };
+      // An interval that has not ended may still get its rows.
+      const isOpen = span.end > (scope.spans?.at(-1)?.end ?? Infinity) && measurement.variance?.startsWith('-');
+      return {
+        ...measurement,
+        span,
+        isBreach: measurement.isBreach && !isOpen,
+        outcome: `in ${describeSpan(span, zone)}, ${measurement.outcome}`,
+      };
     });
   },
 };

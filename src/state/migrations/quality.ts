@@ -42,16 +42,25 @@ export const QUALITY = `
     resolved_by text,
     resolved_at timestamptz,
     was_in_prod boolean NOT NULL DEFAULT false,
-    UNIQUE (relation, digest, copy, span)
+    UNIQUE (relation, digest, copy)
   );
-  CREATE INDEX ON tidemark.dead_letters (relation, upper(span)) WHERE resolved_at IS NULL;
+  CREATE INDEX ON tidemark.dead_letters (relation, lower(span)) WHERE resolved_at IS NULL;
 
+  -- A closed era's table may hold more time than it serves.
   CREATE VIEW tidemark.quarantine AS
   SELECT letters.id, environments.name AS environment, model, lower(span) AS interval_start, upper(span) AS interval_end,
          reasons, payload, run, quarantined_at
   FROM tidemark.environments
   JOIN tidemark.deployments ON deployments.id = deployment
-  CROSS JOIN unnest(relations) AS served (relation)
+  CROSS JOIN unnest(deployments.versions) AS listed (id)
+  JOIN tidemark.versions ON versions.id = listed.id AND body -> 'role' IS NULL
+  CROSS JOIN LATERAL (
+    SELECT era ->> 'relation' AS relation, CASE WHEN position > 1 THEN (era ->> 'from')::numeric END AS begins,
+           (lead(era ->> 'from') OVER (ORDER BY position))::numeric AS ends
+    FROM json_array_elements(coalesce(body -> 'eras', json_build_array(json_build_object('relation', body -> 'relation'))))
+      WITH ORDINALITY AS eras (era, position)
+  ) AS served
   JOIN tidemark.dead_letters AS letters USING (relation)
-  WHERE resolved_at IS NULL;
+  WHERE resolved_at IS NULL
+    AND (extract(epoch FROM lower(span)) * 1000 < begins OR extract(epoch FROM lower(span)) * 1000 >= ends) IS NOT TRUE;
   `;
