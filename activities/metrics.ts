@@ -1,7 +1,7 @@
 // Through the SDK's meter and logger, so that they go wherever the worker sends its own.
 import { Context } from '@temporalio/activity';
 import type { Tally } from '../src/deploy/batch.ts';
-import { ChecksFailed, type CheckFailure } from '../src/quality/run-checks.ts';
+import { ChecksFailed, type CheckResult } from '../src/quality/result.ts';
 import type { Phase } from '../src/state/jobs.ts';
 
 const COUNTERS = {
@@ -15,8 +15,9 @@ function add(name: keyof typeof COUNTERS, count: number, tags: Record<string, st
   Context.current().metricMeter.createCounter(`tidemark_${name}_total`, undefined, COUNTERS[name]).add(count, tags);
 }
 
-function countChecks(failures: readonly CheckFailure[]): void {
-  for (const { model, audit, blocking, outcome } of failures) {
+function countChecks(failures: readonly CheckResult[]): void {
+  for (const { model, audit, status, outcome } of failures) {
+    const blocking = status === 'failed';
     add('failed_checks', 1, { model, severity: blocking ? 'block' : 'warn' });
     Context.current().log.warn('Check failed', { model, audit, blocking, outcome });
   }

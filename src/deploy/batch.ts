@@ -7,7 +7,7 @@ import { ledgerOf, record, type Ledger, type Situation } from '../plan/ledger.ts
 import { isAssumed } from '../plan/scope.ts';
 import { labelOf } from '../plan/steps.ts';
 import { afterBatch, hasWork, revisionsSeen, workFor, type Work } from '../plan/work.ts';
-import type { CheckResult } from '../quality/result.ts';
+import { isNoteworthy, type CheckResult } from '../quality/result.ts';
 import { sql, type Sql } from '../sql/text.ts';
 import { resolveLetters } from '../state/dead-letters.ts';
 import { beginBatch, saveLedger, touchLedgers } from '../state/ledgers.ts';
@@ -28,7 +28,7 @@ import { beginAnew } from './whole-table.ts';
 export interface Tally {
   readonly model: string;
   readonly rows: number;
-  readonly warnings: readonly CheckFailure[];
+  readonly warnings: readonly CheckResult[];
 }
 
 export interface BatchResult {
@@ -54,7 +54,7 @@ interface Outcome {
   readonly ledger: Ledger;
   readonly closing: readonly Sql[];
   readonly written?: Written;
-  readonly warnings?: readonly CheckFailure[];
+  readonly warnings?: readonly CheckResult[];
 }
 
 /** Batch by batch, a replay would show readers an older state than they have seen. So it is one joint batch. */
@@ -136,7 +136,7 @@ async function writeNext(context: Context): Promise<Outcome> {
   const logged = logBatch(job.id, model, { span, intervals, rows: written.inserted - sieved.moved, results });
   return {
     written,
-    warnings,
+    warnings: results.filter(isNoteworthy),
     ledger: afterBatch(model, span, work.taint, situation, now),
     closing: [
       ...(runsStatements(model) ? tx.sessionReset : []),
@@ -182,7 +182,7 @@ async function verify(context: Context): Promise<Outcome> {
     seen: isView(model) ? revisionsSeen(model, situation) : entry.seen,
   }));
   return {
-    warnings,
+    warnings: results.filter(isNoteworthy),
     ledger: { ...ledger, entries: record(ledger.entries, checked) },
     closing: [logBatch(job.id, model, { intervals: 1, rows: 0, results }), ...inspection.evidence],
   };

@@ -1,5 +1,5 @@
 import type { Ending } from '../deploy/contract.ts';
-import type { CheckFailure } from '../quality/run-checks.ts';
+import type { CheckResult } from '../quality/result.ts';
 import { readDifferences } from '../state/comparisons.ts';
 import { readJob, readSummary, type JobRecord } from '../state/jobs.ts';
 import { readSteps, type StepRecord } from '../state/progress.ts';
@@ -17,7 +17,7 @@ const about = ({ id, environment }: JobRecord, event: 'approval' | 'failure' | '
   key: `${event} ${id}`,
 });
 
-const describeCheck = ({ model, audit, outcome }: CheckFailure) => `${model}: audit ${audit}: ${outcome}`;
+const describeCheck = ({ model, audit, outcome }: CheckResult) => `${model}: audit ${audit}: ${outcome}`;
 
 const warningsIn = (steps: readonly StepRecord[]) =>
   steps.flatMap(({ warnings, batchesWithWarnings: count }) =>
