@@ -34,7 +34,13 @@ export async function defineStandaloneAudit(
     audits: start,
   };
   const header = validateEntries(ModelHeader, entries, { problems, subject: 'AUDIT', place: start });
-  const unshared = { audits: [], pre_statements: [], post_statements: [], session_properties: {} };
+  const unshared = {
+    audits: [],
+    pre_statements: [],
+    post_statements: [],
+    on_virtual_update: [],
+    session_properties: {},
+  };
   const definition = await defineModel(
     {
       source: { file, line, text: query.text },
@@ -43,6 +49,7 @@ export async function defineStandaloneAudit(
       header,
       name: displayName(audit.name),
       statements: [phrase('SELECT TRUE AS is_audit')],
+      onVirtualUpdate: [],
       audits: [audit],
     },
     { ...project, config: { ...config, model_defaults: { ...config.model_defaults, ...unshared } } },
