@@ -19,8 +19,8 @@ export function explainCheck(check: Check, scope: CheckScope, graph: Graph, undo
   const definitions: Sql[] = [];
   const names = new Map<Model, Sql>();
   const nodes = new Map(graph.nodes.map((node) => [physical(node.version.relation), node]));
-  const rebind = ({ times, relation }: Bindings): Required<Bindings> => ({
-    times,
+  const rebind = ({ relation, ...rest }: Bindings): Bindings => ({
+    ...rest,
     relation: (hole) => {
       const table = relation?.(hole) ?? scope.table;
       const model = nodes.get(table);
