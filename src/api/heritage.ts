@@ -9,6 +9,7 @@ import { coverageEndsOf } from '../plan/forward.ts';
 import type { Outlook } from '../plan/ledger.ts';
 import type { Candidate } from '../plan/versions.ts';
 import type { Project } from '../project/load.ts';
+import { readFormerGraphs } from '../state/former.ts';
 import { readLedgers } from '../state/ledgers.ts';
 import { windowIn } from '../time/window.ts';
 import { compileModels } from '../warehouse/compile.ts';
@@ -39,14 +40,26 @@ export function reconsidered({ environment, prod, restored }: Histories, reproce
   return [...reprocessed, ...continued.map(({ name }) => name)];
 }
 
-/** Outside prod, a plan's `start` moves the boundary back, so that there are rows of the new logic to look at. */
-export async function readCoverageEnds(
+/** A model that carries state and is added again must find what it had captured. */
+export async function readFormer(
   database: Transactions,
   { prod, base }: Histories,
   candidates: readonly Candidate[],
+): Promise<Map<string, Graph>> {
+  const added = candidates.flatMap(({ definition: { name, kind } }) =>
+    prod && isStateful(kind) && !prod.graph.find(name) && !base?.graph.find(name) ? [name] : [],
+  );
+  return added.length === 0 ? new Map() : database.read((tx) => readFormerGraphs(tx, added));
+}
+
+/** Outside prod, a plan's `start` moves the boundary back, so that there are rows of the new logic to look at. */
+export async function readCoverageEnds(
+  database: Transactions,
+  { prod, base, restored }: Histories,
+  candidates: readonly Candidate[],
   outlook: Outlook,
 ): Promise<Map<string, number>> {
-  const graphs = [...new Set([base, prod])].flatMap((deployment) => deployment?.graph ?? []);
+  const graphs = restored ? [restored] : [...new Set([base, prod])].flatMap((deployment) => deployment?.graph ?? []);
   const changed = candidates.filter(({ unchanged, definition }) => !unchanged && isIncremental(definition.kind));
   if (graphs.length === 0 || changed.length === 0) return new Map();
   const ledgers = await database.read((tx) =>

@@ -56,7 +56,8 @@ export function listVersions(session: Session, environment: string, written?: st
     const promotions = (await listPromotions(tx, environment, ALL_PROMOTIONS))
       .filter(({ changes }) => changes.some((change) => change.model === model && change.change !== 'metadata'))
       .reverse();
-    return promotions.map(({ planId, promotedAt }, i) => {
+    return promotions.flatMap(({ planId, promotedAt, changes }, i) => {
+      if (changes.some((change) => change.model === model && change.change === 'removed')) return [];
       const to = promotions[i + 1]?.promotedAt ?? null;
       return {
         model,

@@ -49,6 +49,8 @@ export interface UniqueKeyKind extends Increments {
   readonly keys: readonly Template[];
   readonly whenMatched?: Template;
   readonly mergeFilter?: Template;
+  /** Every match adds to what the row has, so an interval that is merged again counts twice. */
+  readonly addsUp?: true;
 }
 
 export interface PartitionKind extends Increments {
@@ -97,6 +99,11 @@ export function isScd(kind: Kind): kind is ScdKind {
 /** Empty for a kind that is replaced whole. */
 export function incrementsOf(kind: Kind | undefined): Increments {
   return kind && isIncremental(kind) ? kind : {};
+}
+
+/** Whether writing an interval again is sure to count its rows twice. */
+export function countsRepeats(kind: Kind): boolean {
+  return kind.name === 'INCREMENTAL_UNMANAGED' || (kind.name === 'INCREMENTAL_BY_UNIQUE_KEY' && kind.addsUp === true);
 }
 
 /** What a batch's rows are matched with the table's by. */

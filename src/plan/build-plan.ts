@@ -1,7 +1,7 @@
 import { TidemarkError } from '../errors.ts';
 import { PROD, type Deployment } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
-import { isExpendable, isPartitioned, isView, nodeId, type Model } from '../model/model.ts';
+import { isExpendable, isPartitioned, isTimeRange, isView, nodeId, type Model } from '../model/model.ts';
 import { toIso } from '../time/instant.ts';
 import { intersect, merge, subtract, type Span } from '../time/span.ts';
 import { unlessUtc } from '../time/zone.ts';
@@ -179,11 +179,12 @@ function refuseLostRows(
   const { ledgers, outlook } = situation;
   const lacking = work.filter(({ model, gaps, waiting, restart }) => {
     const covered = merge([
-      ...coverage((!isLeftOut(model) && restart) || ledgerOf(ledgers, model), outlook),
+      ...coverage(restart ?? ledgerOf(ledgers, model), outlook),
       ...(isLeftOut(model) ? [] : gaps),
     ]);
-    const isUnbuilt =
-      outlook.environment === PROD && isLeftOut(model) && covered.length + gaps.length === 0 && waiting.length > 0;
+    // A new era may begin empty: the closed ones have what readers see.
+    const isWholeModel = outlook.environment === PROD && !(model.version.role === 'open' && isTimeRange(model));
+    const isUnbuilt = isWholeModel && isLeftOut(model) && covered.length + gaps.length === 0 && waiting.length > 0;
     return (
       isUnbuilt ||
       ((isPartitioned(model) || isLeftOut(model)) &&

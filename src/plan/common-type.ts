@@ -7,6 +7,8 @@ const INTEGERS = new Map([
   ['bigint', 19],
 ]);
 
+const FIT_A_DOUBLE = ['smallint', 'integer', 'real', 'double precision'];
+
 const MAX_PRECISION = 1000;
 
 interface Digits {
@@ -17,17 +19,15 @@ interface Digits {
 function digitsOf(type: string): Digits | undefined {
   const whole = INTEGERS.get(type);
   if (whole !== undefined) return { whole, scale: 0 };
-  if (type === 'numeric') return { whole: Infinity, scale: 0 };
+  if (['numeric', 'real', 'double precision'].includes(type)) return { whole: Infinity, scale: 0 };
   const [, precision, scale] = /^numeric\((\d+),(-?\d+)\)$/.exec(type) ?? [];
   return precision === undefined ? undefined : { whole: Number(precision) - Number(scale), scale: Number(scale) };
 }
 
 function commonNumber(a: string, b: string): string | undefined {
   if (INTEGERS.has(a) && INTEGERS.has(b)) return (INTEGERS.get(a) ?? 0) > (INTEGERS.get(b) ?? 0) ? a : b;
-  if ([a, b].includes('double precision')) {
-    const other = a === 'double precision' ? b : a;
-    return ['real', 'smallint', 'integer'].includes(other) ? 'double precision' : undefined;
-  }
+  if ([a, b].includes('real') && [a, b].includes('smallint')) return 'real';
+  if ([a, b].every((type) => FIT_A_DOUBLE.includes(type))) return 'double precision';
   const [x, y] = [digitsOf(a), digitsOf(b)];
   if (!x || !y) return undefined;
   const scale = Math.max(x.scale, y.scale);
@@ -54,6 +54,7 @@ function commonTime(a: string, b: string): string | undefined {
 export function commonType(older: string, newer: string): string {
   if (older === newer) return newer;
   if (older.endsWith('[]') && newer.endsWith('[]')) return `${commonType(older.slice(0, -2), newer.slice(0, -2))}[]`;
+  if ([older, newer].every((type) => /^jsonb?$/.test(type))) return 'json';
   return commonNumber(older, newer) ?? commonString(older, newer) ?? commonTime(older, newer) ?? 'text';
 }
 

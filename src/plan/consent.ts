@@ -1,9 +1,10 @@
 // What a plan may do to history only if someone has allowed it by name.
 import type { Problems } from '../errors.ts';
-import { placeOfKey } from '../model/definition.ts';
+import { placeOfKey, type Column } from '../model/definition.ts';
 import type { Graph } from '../model/graph.ts';
 import { incrementsOf, isScd, type ChangePolicy } from '../model/kind.ts';
 import { carriesState, isPartitioned, isRouter, type Model } from '../model/model.ts';
+import { toIso } from '../time/instant.ts';
 import { listSome } from '../words.ts';
 import { commonType } from './common-type.ts';
 import type { Change, Hazard, SchemaClass } from './plan.ts';
@@ -35,9 +36,11 @@ function effectsOf(before: Model, after: Model): Effects {
   return effects;
 }
 
-/** Whether every table that served the model still does, as an era or through a copy. */
+/** Whether the model's history stays with the tables that have it, as eras or through a copy. */
 function keepsHistory(graph: Graph, model: Model, before: Forerunner): boolean {
-  const first = before.graph.eras(before.model)[0]?.table.version.relation;
+  const [first, ...later] = before.graph.eras(before.model).map(({ table }) => table.version.relation);
+  // An ordinary change back to the first era's logic finds that table, and would fill it over the other closed eras.
+  if (!isRouter(model) && later.length > 1) return false;
   return graph
     .eras(model)
     .some(({ table: { version } }) => [version.relation, version.continues?.relation].includes(first));
@@ -53,6 +56,23 @@ function whatIsLost(model: Model, { model: before }: Forerunner, { isRevert }: C
   if (isRevert || !isPartitioned(before)) return undefined;
   if (isRouter(before)) return 'compute its closed eras again under the new logic';
   return model.version.forward && 'compute its history again, since a change of kind cannot be forward-only';
+}
+
+/** A table that carries state has one logic at a time, so the new one begins where its rows end. */
+function weighDate({ name, definition, version }: Model, graph: Graph, problems: Problems): Hazard[] {
+  const { boundary, follows = [], effectiveFrom: given } = version.forward ?? {};
+  if (boundary === undefined) return [];
+  const inherited = follows.flatMap((parent) => graph.get(parent).version.forward?.boundary ?? []);
+  const effectiveFrom = given ?? Math.min(boundary, ...inherited);
+  if (effectiveFrom === boundary) return [];
+  const message = `${name} carries state, so its new logic begins where its rows end, at ${toIso(boundary)}, and not at ${toIso(effectiveFrom)}`;
+  if (effectiveFrom < boundary) return [{ name: 'keeps-state', model: name, message: `${message}.` }];
+  problems.add(
+    placeOfKey(definition, 'kind'),
+    message,
+    'Plan this change once prod has got that far, or without --effective-from.',
+  );
+  return [];
 }
 
 /** Classes each forward-only change. What is not allowed becomes a problem, and what is allowed with a warning a hazard. */
@@ -78,7 +98,7 @@ export function weighChanges(
       else {
         const keep =
           version.forward || consent.isRevert
-            ? 'Keep its kind, key and intervals as they are'
+            ? 'Keep its kind, key, interval_unit and time_zone as they are'
             : 'Plan it with --forward-only';
         problems.add(
           place,
@@ -94,6 +114,14 @@ export function weighChanges(
       return undefined;
     }
 
+    if (table.version.continues) hazards.push(...weighDate(table, graph, problems));
+    const isHidden = (column: Column) => !model.version.columns.some((shown) => shown.name === column.name);
+    if (table.version.inputs[name] !== undefined && table.version.columns.some(isHidden))
+      problems.add(
+        place,
+        `${name} reads itself, and on_additive_change ignore would hide a column from its own query`,
+        'Use on_additive_change allow.',
+      );
     const effects = effectsOf(before.table, table);
     const { onDestructiveChange = 'error', onAdditiveChange = 'warn' } = incrementsOf(definition.kind);
     const policies = { destructive: onDestructiveChange, additive: onAdditiveChange } satisfies Record<

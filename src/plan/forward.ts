@@ -1,11 +1,11 @@
 // Which changes are forward-only.
 import type { Graph } from '../model/graph.ts';
 import { incrementsOf } from '../model/kind.ts';
-import type { Forward, Model, Version } from '../model/model.ts';
+import { isTimeRange, type Forward, type Model, type Version } from '../model/model.ts';
 import { parseInstant } from '../time/instant.ts';
-import { merge, intersect } from '../time/span.ts';
+import { DAWN, intersect, merge } from '../time/span.ts';
 import { ledgerOf, type Ledgers } from './ledger.ts';
-import { forerunnerIn } from './succession.ts';
+import { differsItself, forerunnerIn } from './succession.ts';
 
 /** A forward-only change that an environment has deployed, so that it is promoted as one without the flag. */
 export interface ForwardMemory {
@@ -53,15 +53,23 @@ export function forwardOf(
     );
   });
   const follows = causes.filter((parent) => parent.version.forward).map((parent) => parent.name);
-  const isOwn =
-    old.fingerprint.own !== version.fingerprint.own ||
-    JSON.stringify(old.surroundings) !== JSON.stringify(version.surroundings);
-  if (!isOwn && follows.length > 0 && follows.length === causes.length) return { follows };
+  if (!differsItself(old, version) && follows.length > 0 && follows.length === causes.length) return { follows };
 
-  const memory = wishes.remembered.find(({ data }) => data === version.fingerprint.data);
+  const memory = wishes.remembered.find(
+    (known) => known.data === version.fingerprint.data && !isSpent(known, before.graph),
+  );
   if (!wishes.isAsked && !memory && !incrementsOf(definition.kind).isForwardOnly) return undefined;
   const given = parseInstant(wishes.effectiveFrom ?? '', wishes.executionTime, definition.schedule.zone);
   return { follows, effectiveFrom: given?.time ?? memory?.effectiveFrom };
+}
+
+/** The change has been made, and superseded. Taking its date again would undo every era since. */
+function isSpent({ data, effectiveFrom }: ForwardMemory, graph: Graph): boolean {
+  return graph.nodes.some((node) => {
+    const { fingerprint, start, until = DAWN } = node.version;
+    const hasServed = effectiveFrom !== undefined && until > effectiveFrom;
+    return fingerprint.data === data && hasServed && (!isTimeRange(node) || start === effectiveFrom);
+  });
 }
 
 function differIn(before: Version, after: Version, columns: readonly string[]): boolean {

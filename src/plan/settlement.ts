@@ -21,7 +21,7 @@ export function settleBoundaries(graph: Graph, prod: Graph, prodId: string, ledg
   const reprocessed = new Set(
     graph.models.filter((model) => !isRouter(model) && !model.version.forward).map(({ name }) => name),
   );
-  const heritage = { prod, salt: prodId, coverageEnds: coverageEndsOf(prod, ledgers), reprocessed };
+  const heritage = { prod, base: graph, salt: prodId, coverageEnds: coverageEndsOf(prod, ledgers), reprocessed };
   const moving = graph.withDescendants(forwardedIn(graph, prod).flatMap(({ name }) => graph.node(name) ?? []));
   const settled = new Map<string, Model>();
   const get = (name: string) => required(settled.get(name), `model ${name}`);

@@ -1,14 +1,14 @@
 // Where a version's rows go: in a table of its own, in a new era, or in a copy of the table that is served.
-import { fail, required } from '../errors.ts';
-import { areSameColumns, placeOfKey, readsItself, type Column } from '../model/definition.ts';
+import { required } from '../errors.ts';
+import { areSameColumns, readsItself, type Column } from '../model/definition.ts';
 import { fragmentDigest } from '../model/fingerprint.ts';
 import type { Graph } from '../model/graph.ts';
 import { hashOf } from '../model/hash.ts';
-import { isScd, keysOf } from '../model/kind.ts';
-import { carriesState, isPartitioned, isRouter, isTimeRange, storedColumns } from '../model/model.ts';
+import { incrementsOf, isScd, keysOf } from '../model/kind.ts';
+import { carriesState, isPartitioned, isRouter, isTimeRange, replayOf, storedColumns } from '../model/model.ts';
 import type { Era, Model, Version } from '../model/model.ts';
-import { toIso } from '../time/instant.ts';
-import { ceil, floor } from '../time/unit.ts';
+import { UNIT_LENGTH } from '../time/unit.ts';
+import { onBothGrids } from './boundary.ts';
 import { widened } from './common-type.ts';
 import { isWider, relationName, relationOf } from './relation-names.ts';
 import { faceOver, routerOver, type Face } from './router.ts';
@@ -17,6 +17,8 @@ export interface Heritage {
   readonly prod?: Graph;
   /** Has the history of the models that prod lacks. */
   readonly base?: Graph;
+  /** By name, the last graph of prod that had a model which carries state and has been removed since. */
+  readonly former?: ReadonlyMap<string, Graph>;
   /** The deployment that a revert goes back to. */
   readonly restored?: Graph;
   /** The plan is for prod, whose tables that carry state a revert must continue. */
@@ -63,6 +65,10 @@ export function place(draft: Model, parents: readonly Model[], heritage: Heritag
       before.model,
       isSameData(model, served) ? keep(model, served) : carryOn(model, served, heritage),
     );
+  const removed = before || reprocessed.has(name) ? undefined : forerunnerIn(name, heritage.former?.get(name));
+  if (removed && takesUp(model, removed)) return carryOn(model, removed, heritage);
+  if (restored && before && isMovedByParents(model, before))
+    return addEra(model, before, heritage.coverageEnds.get(name) ?? before.model.version.start);
   if (before && !reprocessed.has(name) && isSameData(model, before)) {
     if (isRouter(before.model) && (carriesState(model) || version.start >= before.model.version.start))
       return keep(model, before);
@@ -82,16 +88,32 @@ function isSameData({ version }: Model, { table }: Forerunner): boolean {
   return table.version.fingerprint.data === version.fingerprint.data;
 }
 
+/** Whether a model that is added again goes on from its last table, which its hash would not find. */
+function takesUp(model: Model, removed: Forerunner): boolean {
+  const isContinued = isSameData(model, removed)
+    ? isRouter(removed.model)
+    : incrementsOf(model.definition.kind).isForwardOnly === true;
+  return isContinued && canContinue(model, removed.model);
+}
+
+/** A reverted parent that carries state keeps its wider types, which is no reason to compute a reader's history again. */
+function isMovedByParents(model: Model, before: Forerunner): boolean {
+  return isTimeRange(model) && !isSameData(model, before) && !differsItself(model.version, before.table.version);
+}
+
+export function differsItself(a: Version, b: Version): boolean {
+  return a.fingerprint.own !== b.fingerprint.own || JSON.stringify(a.surroundings) !== JSON.stringify(b.surroundings);
+}
+
 /** Whether the old rows mean the same to the new writer. */
 export function canContinue(model: Model, before: Model): boolean {
   const layoutOf = ({ definition: { kind, schedule } }: Model) =>
-    hashOf(
-      isScd(kind) ? [kind.validFrom, kind.validTo] : kind.name,
-      keysOf(kind).map(fragmentDigest),
-      schedule.unit,
-      schedule.zone,
-    );
-  return carriesState(model) && carriesState(before) && layoutOf(model) === layoutOf(before);
+    hashOf(isScd(kind) ? [kind.validFrom, kind.validTo] : kind.name, keysOf(kind).map(fragmentDigest), schedule.zone);
+  const [next, old] = [model.definition.schedule.unit, before.definition.schedule.unit];
+  const divides = next === old || (next !== 'week' && UNIT_LENGTH[next] < UNIT_LENGTH[old]);
+  // Otherwise its first batch is the rest of an interval, of which a query by dates would add the beginning again.
+  const fits = divides || isScd(model.definition.kind) || replayOf(model) === 'onward';
+  return carriesState(model) && carriesState(before) && layoutOf(model) === layoutOf(before) && fits;
 }
 
 function boundaryOf(model: Model, before: Forerunner, parents: readonly Model[], heritage: Heritage) {
@@ -105,21 +127,6 @@ function boundaryOf(model: Model, before: Forerunner, parents: readonly Model[],
   );
   const boundary = effectiveFrom ?? (inherited.length > 0 ? Math.min(...inherited) : own);
   return boundary !== undefined && isTimeRange(model) ? onBothGrids(boundary, model, before.model) : boundary;
-}
-
-/** A boundary that a person gave must begin an interval. Any other moves back to where one begins. */
-function onBothGrids(time: number, model: Model, before: Model): number {
-  const { name, definition, version } = model;
-  const grids = [definition.schedule, before.definition.schedule];
-  const boundary = [...grids, ...grids].reduce(floor, time);
-  const isGiven = version.forward?.effectiveFrom !== undefined;
-  const misfit = grids.find((grid) => floor(isGiven ? time : boundary, grid) !== (isGiven ? time : boundary));
-  if (!misfit) return boundary;
-  return fail(
-    placeOfKey(definition, 'kind'),
-    `the new logic of ${name} cannot begin at ${toIso(time)}, which is inside an interval of one ${misfit.unit.replace('_', ' ')}`,
-    `Give --effective-from a time at which its old and its new intervals begin, such as ${toIso(floor(time, misfit))} or ${toIso(ceil(time, misfit))}.`,
-  );
 }
 
 function route(model: Model, table: Partial<Version>, closed: readonly Era[], face: Face): Placement {

@@ -51,7 +51,7 @@ export function workFor(model: Model, due: Span, mayWrite: boolean, situation: S
   const writable = intersect(ready, unservedSpans(model, situation));
   const onGrid = (time: number) => (schedule.allowsPartials ? time : floor(time, schedule));
   const whole = isPartitioned(model)
-    ? inTurn(model, wholeIntervals(intersect(missing, writable), schedule), missing, ledger)
+    ? inTurn(model, fillable(model, intersect(missing, writable)), missing, ledger)
     : writable.flatMap(({ end }) => wholeGap(model, onGrid(Math.min(due.end, end)), covered));
   const waiting = subtract(missing, whole);
   const mayGoOn = mayWrite && isPartialDue && (replayOf(model) === 'alone' || waiting.length === 0);
@@ -79,7 +79,14 @@ export function workFor(model: Model, due: Span, mayWrite: boolean, situation: S
 /** What comes before the first batch of a table that carries state cannot be added afterwards. */
 function missingIntervals(model: Model, due: Span, { entries }: Ledger, covered: readonly Span[]): Span[] {
   const start = carriesState(model) ? Math.max(due.start, entries[0]?.start ?? DAWN) : due.start;
-  return subtract(wholeIntervals([{ start, end: due.end }], model.definition.schedule), covered);
+  return subtract(fillable(model, [{ start, end: due.end }]), covered);
+}
+
+/** Whole intervals. A table that carries state goes on from where it stopped, which an earlier unit may have decided. */
+function fillable(model: Model, spans: readonly Span[]): Span[] {
+  const { schedule } = model.definition;
+  if (!carriesState(model)) return wholeIntervals(spans, schedule);
+  return merge(spans.map(({ start, end }) => ({ start, end: floor(end, schedule) })));
 }
 
 /** Where each batch builds on the last, none is skipped, and state is done again to the end or not at all. */

@@ -127,15 +127,26 @@ function withBareTargets(clauses: Phrase): Phrase {
   return Phrase.of({ file, line, text: bare });
 }
 
+/** As `WHEN MATCHED THEN UPDATE SET n = target.n + source.n` does, with no condition that could skip a repeat. */
+function alwaysAdds({ tokens }: Phrase): boolean {
+  const words = tokens.map(({ text }) => text.toLowerCase().replaceAll('"', '')).join(' ');
+  return (
+    words.startsWith('when matched then ') &&
+    /(?:set|,) (\S+) = (?:coalesce \( )?(?:target \. \1 (?:, \S+ \) )?(?:[-+]|\|\|) |\S+ \. \S+ (?:, \S+ \) )?\+ (?:coalesce \( )?target \. \1(?: |$))/.test(
+      words,
+    )
+  );
+}
+
 function byPartition(kind: Common, context: KindContext, defaults: Increments): IncrementalKind {
   const { written, partitionedBy } = context;
-  if (!partitionedBy)
+  const keys = partitionedBy?.items().map(expressionOf) ?? [];
+  if (keys.length === 0)
     fail(
       written,
       'this kind replaces partitions, and the model has none',
       'Add partitioned_by to MODEL, or use kind FULL.',
     );
-  const keys = partitionedBy.items().map(expressionOf);
   return { name: 'INCREMENTAL_BY_PARTITION', keys, ...incrementsOf(kind, context, defaults) };
 }
 
@@ -166,15 +177,23 @@ export const INCREMENTAL_KINDS: Readonly<Record<string, (context: KindContext) =
   },
   INCREMENTAL_BY_UNIQUE_KEY(context) {
     const kind = context.read(UniqueKey);
-    return (
-      kind && {
-        name: 'INCREMENTAL_BY_UNIQUE_KEY',
-        keys: kind.unique_key.map(expressionOf),
-        whenMatched: kind.when_matched && templateOf(withBareTargets(kind.when_matched)),
-        mergeFilter: kind.merge_filter && templateOf(kind.merge_filter),
-        ...incrementsOf(kind, context),
-      }
-    );
+    if (!kind) return undefined;
+    const clauses = kind.when_matched && withBareTargets(kind.when_matched);
+    const addsUp = clauses !== undefined && !kind.merge_filter && alwaysAdds(clauses);
+    if (addsUp && kind.lookback)
+      fail(
+        clauses,
+        'when_matched adds to the row, so lookback would count an interval twice',
+        'Remove lookback, or give WHEN MATCHED a condition that skips rows already counted.',
+      );
+    return {
+      name: 'INCREMENTAL_BY_UNIQUE_KEY',
+      keys: kind.unique_key.map(expressionOf),
+      whenMatched: clauses && templateOf(clauses),
+      mergeFilter: kind.merge_filter && templateOf(kind.merge_filter),
+      ...(addsUp && { addsUp }),
+      ...incrementsOf(kind, context),
+    };
   },
   INCREMENTAL_BY_PARTITION(context) {
     const kind = context.read(Partition);

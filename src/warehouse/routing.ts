@@ -19,9 +19,10 @@ export function selectAs(wanted: readonly Column[], stored: readonly Column[], z
   );
 }
 
-/** A plain cast would read a local time in the reader's zone, and show the binary noise of a real. */
+/** A plain cast would read a local time in the reader's zone, and round a float or show its binary noise. */
 function unambiguous(value: Sql, from: string, to: string, zone: string): Sql {
-  if (from === 'real') return sql`${value}::text`;
+  if (/^(real|double precision)(\[\])?$/.test(from)) return sql`${value}::text`;
+  if (from === 'date' && to === 'text') return sql`to_char(${value}::timestamp, 'YYYY-MM-DD')`;
   const isMadeInstant = to.endsWith(' with time zone') && !from.endsWith(' with time zone');
   return isMadeInstant ? sql`${value}::timestamp AT TIME ZONE ${literal(zone)}` : value;
 }

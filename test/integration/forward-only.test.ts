@@ -88,6 +88,14 @@ test('T4: history keeps its logic, through a restatement and a changed ancestor,
   );
   await box.deploy('prod', { ...at(15), forwardOnly: true });
   expect(await factors(box, 'shop.daily')).toBe('11111111122223');
+  // Back to the first logic would find the first table, and fill it over the second era.
+  staging(1);
+  await expect(box.plan('prod', at(15))).rejects.toThrow(/shop\.orders is destructive/);
+  // Dev still remembers the 10th for the second logic, but that change has been made.
+  staging(2);
+  const again = await box.plan('prod', { ...at(15), forwardOnly: true });
+  expect(again.changes.find(({ model }) => model === 'shop.orders').effectiveFrom).toBe('2026-01-15T00:00:00Z');
+  staging(3);
   await box.deploy('prod', { ...at(15), reprocessModels: ['shop.orders'] });
   for (const model of ['orders', 'daily', 'whole']) expect(await factors(box, `shop.${model}`)).toBe('3'.repeat(14));
   expect((await box.json('history')).versions).toEqual([]);
@@ -139,6 +147,17 @@ test('without a date, the boundary is where prod has got to when the plan is pro
   expect(builtBy(await box.tidemark.revert('prod', at(23)))).toEqual(['shop.orders', 'shop.whole']);
   await revert(box, at(23));
   expect(await factors(box, 'shop.whole')).toBe('1111111' + '2'.repeat(15));
+
+  // Longer intervals begin with the next of their own, and take over nothing that readers have.
+  box.model('shop.weekly', 'enabled false', 'SELECT 1');
+  orders(box, '(amount * 4)::numeric(6, 2) AS amount', ', forward_only true', ", cron '@monthly'");
+  await box.deploy('prod', at(23));
+  expect(await factors(box)).toBe('1111111' + '2'.repeat(15));
+  await box.sql(`INSERT INTO raw.events VALUES (501, '2026-02-01', 'a', 1)`);
+  expect((await box.run('2026-03-01')).succeeded).toBe(true);
+  expect(await factors(box, 'shop.whole')).toBe('1111111' + '2'.repeat(24) + '4');
+  orders(box, 'amount', ', forward_only true', ", time_zone 'Asia/Tokyo'");
+  await expect(box.plan('prod', at(23))).rejects.toThrow(/never begin together[^]*--reprocess-model shop\.orders/);
 });
 
 test('T5: a dropped column is refused until it is allowed, and a revert brings its values back', async () => {
@@ -187,11 +206,11 @@ test('T6: a narrower type is destructive, and once allowed neither breaks the vi
   await box.sql(
     `ALTER TABLE raw.events ADD code text DEFAULT '7'; UPDATE raw.events SET code = 'abc', amount = 1.25 WHERE id = 1`,
   );
-  orders(box, 'code, amount, day AS seen');
+  orders(box, 'code, amount, day AS seen, 0.1::float8 + 0.2 AS share');
   box.model('shop.codes', 'kind FULL', 'SELECT DISTINCT upper(code) AS code FROM shop.orders');
   await box.deploy();
 
-  orders(box, 'code::int, amount::numeric(6, 1), day::timestamptz AS seen');
+  orders(box, 'code::int, amount::numeric(6, 1), day::timestamptz AS seen, 0.3 AS share');
   await expect(box.plan('dev', { forwardOnly: true })).rejects.toThrow(
     'changes code from text to integer, changes amount from numeric(6,2) to numeric(6,1)',
   );
@@ -201,6 +220,7 @@ test('T6: a narrower type is destructive, and once allowed neither breaks the vi
     ['abc', '1.25', '2026-01-01 09:00:00+09'],
     ['7', '160.00', '2026-01-06 09:00:00+09'],
   ]);
+  expect(await box.value('SELECT sum(share) FROM shop.orders WHERE id IN (1, 16)')).toBe('0.60000000000000004');
   expect(await box.sql('TABLE shop.codes ORDER BY 1')).toEqual([['7'], ['ABC']]);
 
   // The old source may go, once nothing but a closed era has read it.
@@ -212,9 +232,11 @@ test('T6: a narrower type is destructive, and once allowed neither breaks the vi
   box.model(
     'shop.orders',
     DAILY,
-    `SELECT id, day, code::int, amount::numeric(6, 1), day::timestamptz AS seen FROM raw.v2 WHERE ${IN_BATCH}`,
+    `SELECT id, day, code::int, amount::numeric(6, 1), day::timestamptz AS seen, 0.3 AS share FROM raw.v2 WHERE ${IN_BATCH}`,
   );
-  await box.deploy('prod', { ...at(7), forwardOnly: true });
+  box.model('shop.codes', 'enabled false', 'SELECT 1');
+  await box.deploy('prod', { ...at(8), forwardOnly: true, skipBackfill: true });
+  expect(await box.count('shop.moved')).toBe(18);
   await box.sql('DROP TABLE raw.events CASCADE');
   expect((await box.run('2026-01-09')).succeeded).toBe(true);
   expect([await box.count('shop.moved'), await box.count('shop.orders')]).toEqual([24, 24]);

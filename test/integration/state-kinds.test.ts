@@ -169,6 +169,66 @@ test('by key, by partition and append: each batch counts once, in order, through
   );
   await box.deploy('prod', { ...at(11), forwardOnly: true });
   expect(await lines(box, 'SELECT kind, id FROM shop.latest ORDER BY 1')).toEqual(['a 30', 'b -', '- 29']);
+
+  latest(', id, day');
+  const dated = await box.plan('prod', { ...at(11), effectiveFrom: day(5) });
+  expect(dated.hazards.find(({ name }) => name === 'keeps-state').message).toMatch(/at 2026-01-11.*not at 2026-01-05/);
+  await box.deploy('prod', { ...at(12), forwardOnly: true, emptyBackfill: true });
+  expect(await lines(box, 'SELECT id, day FROM shop.latest ORDER BY kind')).toEqual(['30 -', '- -', '29 -']);
+});
+
+test('what a table has captured outlasts a wider type, another cron, a revert and a removal', async () => {
+  const box = await sandbox();
+  const rate = (value, header = '') =>
+    box.model(
+      'dim.rate',
+      `kind SCD_TYPE_2_BY_COLUMN (unique_key id, columns *)${header}`,
+      `SELECT 1 AS id, ${value} AS v`,
+    );
+  const rates = async () => (await box.sql('SELECT v FROM dim.rate ORDER BY valid_from')).join(' ');
+  const facts = async () =>
+    (await box.sql('SELECT DISTINCT day, v FROM shop.facts ORDER BY day')).map(([, v]) => v).join(' ');
+  rate('0.1::real');
+  box.model('shop.facts', DAILY, `SELECT day, v FROM raw.events JOIN dim.rate ON valid_to IS NULL WHERE ${IN_BATCH}`);
+  await box.deploy('prod', at(3));
+
+  rate('2::float8');
+  await expect(box.plan('prod', { ...at(3), effectiveFrom: day(20) })).rejects.toThrow(
+    /dim\.rate carries state, so its new logic begins where its rows end, at 2026-01-03/,
+  );
+  await box.deploy('prod', at(4));
+  expect(await facts()).toBe('0.1 0.1 2');
+  // The parent's column stays wide, and yet its reader computes only what has come due since.
+  expect((await box.tidemark.revert('prod', at(5))).backfills.at(-1).intervals).toEqual([
+    ['2026-01-03T00:00:00Z', '2026-01-05T00:00:00Z'],
+  ]);
+  await revert(box, at(5));
+  expect([await rates(), await facts()]).toEqual(['0.1 2 0.1', '0.1 0.1 0.1 0.1']);
+
+  rate('3::float8', ", cron '@hourly'");
+  await box.deploy('prod', { executionTime: `${day(5)} 06:00` });
+  rate('4::float8');
+  await box.deploy('prod', at(6));
+  expect([await rates(), await facts()]).toEqual(['0.1 2 0.1 3 4', '0.1 0.1 0.1 0.1 4']);
+
+  box.model('shop.facts', '', 'SELECT 1 AS n');
+  rate('4::float8', ', enabled false');
+  await box.deploy('prod', { ...at(6), allowDestructiveModels: ['shop.facts'] });
+  rate('4::float8');
+  await box.deploy('prod', at(7));
+  expect(await rates()).toBe('0.1 2 0.1 3 4');
+  expect(await box.tidemark.versions('dim.rate')).toHaveLength(6);
+
+  const sums = (settings, header = '') =>
+    box.model(
+      'shop.sums',
+      `kind INCREMENTAL_BY_UNIQUE_KEY (unique_key id, when_matched (WHEN MATCHED THEN UPDATE SET target.n = COALESCE(target.n, 0) + source.n)${settings})${header}`,
+      'SELECT 1 AS id, 1 AS n',
+    );
+  sums(', lookback 1');
+  await expect(box.plan('prod', at(7))).rejects.toThrow(/lookback would count an interval twice/);
+  sums('', ', allow_partials true');
+  await expect(box.plan('prod', at(7))).rejects.toThrow(/partial interval twice/);
 });
 
 test("prod's writers wait from the last copy until the switch", async () => {
@@ -195,11 +255,11 @@ test('partials, models that read themselves, and auto-restatement', async () => 
           SELECT at, 1 AS n FROM generate_series(timestamptz '2026-01-01Z', '2026-01-20Z', '1 hour') AS at`,
   });
   const perDay = 'SELECT at::date AS day, sum(n) AS n FROM raw.ticks WHERE at BETWEEN @start_dt AND @end_dt GROUP BY 1';
-  const running = (factor) =>
+  const running = (factor, n = 'n') =>
     box.model(
       'shop.running',
       DAILY,
-      `SELECT day, n * ${factor} + coalesce((SELECT max(total) FROM shop.running), 0) AS total FROM shop.live WHERE ${IN_BATCH}`,
+      `SELECT day, ${n} * ${factor} + coalesce((SELECT max(total) FROM shop.running), 0) AS total FROM shop.live WHERE ${IN_BATCH}`,
     );
   box.model('shop.live', `${DAILY}, cron '@hourly', interval_unit 'day', allow_partials true`, perDay);
   box.model(
@@ -233,7 +293,14 @@ test('partials, models that read themselves, and auto-restatement', async () => 
   await box.run(day(8));
   expect(await column('n', 'below')).toBe('24 24 24 23 48 24 24');
 
-  running(10);
-  await box.deploy('prod', { ...at(9), forwardOnly: true });
+  // Its own history is of a wider type than the new query yields.
+  running(10, 'n::int');
+  await box.deploy('prod', { ...at(9), forwardOnly: true, allowDestructiveModels: ['shop.running'] });
   expect(await column('total', 'running')).toBe('24 47 71 94 118 142 166 406');
+  box.model(
+    'shop.running',
+    'kind INCREMENTAL_BY_TIME_RANGE (time_column day, forward_only true, on_additive_change ignore)',
+    'SELECT @start_date AS day, (SELECT max(total) FROM shop.running)::int AS total, 1 AS extra',
+  );
+  await expect(box.plan('prod', at(9))).rejects.toThrow(/would hide a column from its own query/);
 });

@@ -1,7 +1,7 @@
 import { TidemarkError } from '../../errors.ts';
 import { queryColumns, type Column } from '../../model/definition.ts';
 import type { Bindings } from '../../sql/template.ts';
-import { join, sql, type Sql } from '../../sql/text.ts';
+import { identifier, join, sql, verbatim, type Sql } from '../../sql/text.ts';
 import { columnList, physical, querySql, typedNull } from '../relations.ts';
 import { timeColumnOf, timeFilter } from '../time-column.ts';
 import type { Transaction } from '../transaction.ts';
@@ -33,7 +33,11 @@ function queryBindings({ model, span, bindings }: Batch): Bindings {
   const { name, version } = model;
   const time = timeColumnOf(model);
   const earlier = time ? sql`${time.column} < ${time.bound(span.start)}` : sql`TRUE`;
-  const itself = sql`(SELECT ${columnList(version.columns)} FROM ${physical(version.inputs[name] ?? version.relation)} WHERE ${earlier})`;
+  // Its eras may have wider types than those that the query was compiled over.
+  const own = version.columns.map(
+    (column) => sql`CAST(${identifier(column.name)} AS ${verbatim(column.type)}) AS ${identifier(column.name)}`,
+  );
+  const itself = sql`(SELECT ${join(own)} FROM ${physical(version.inputs[name] ?? version.relation)} WHERE ${earlier})`;
   const { relation } = bindings;
   return { ...bindings, relation: relation && ((hole) => (hole.model === name ? itself : relation(hole))) };
 }

@@ -6,6 +6,7 @@ import { storedColumns, type Model } from '../../model/model.ts';
 import { render, type Template } from '../../sql/template.ts';
 import { identifier, join, sql, type Sql } from '../../sql/text.ts';
 import { columnDefinitions, columnList, physical } from '../relations.ts';
+import { selectAs } from '../routing.ts';
 import type { Statement } from '../transaction.ts';
 import { batchQuery, refuseDrift } from './query.ts';
 import type { Batch, Writer } from './writer.ts';
@@ -45,9 +46,14 @@ export function stagedWriter(merger: Merger): Writer {
   return async (tx, batch) => {
     const { model } = batch;
     await refuseDrift(tx, batch);
+    // Cast as the copied rows were, or a value that has not changed could seem to have.
+    const staged = selectAs(stagedColumns(model), model.version.columns, model.definition.schedule.zone);
     const staging = [
       createStage(model),
-      { sql: sql`INSERT INTO ${STAGE} ${batchQuery(batch)}`, origin: model.definition.query },
+      {
+        sql: sql`INSERT INTO ${STAGE} SELECT ${staged} FROM (${batchQuery(batch)}) AS batch`,
+        origin: model.definition.query,
+      },
       sql`ANALYZE ${STAGE}`,
     ];
     if (batch.sift) {
