@@ -1,7 +1,7 @@
 // Through the SDK's meter and logger, so that they go wherever the worker sends its own.
 import { Context } from '@temporalio/activity';
 import type { Tally } from '../src/deploy/batch.ts';
-import { ChecksFailed, type CheckResult } from '../src/quality/result.ts';
+import { auditName, ChecksFailed, type CheckResult } from '../src/quality/result.ts';
 import type { Phase } from '../src/state/jobs.ts';
 
 const COUNTERS = {
@@ -16,10 +16,10 @@ function add(name: keyof typeof COUNTERS, count: number, tags: Record<string, st
 }
 
 function countChecks(failures: readonly CheckResult[]): void {
-  for (const { model, audit, status, outcome } of failures) {
+  for (const { model, audit, status } of failures) {
     const blocking = status === 'failed';
     add('failed_checks', 1, { model, severity: blocking ? 'block' : 'warn' });
-    Context.current().log.warn('Check failed', { model, audit, blocking, outcome });
+    Context.current().log.warn('Check failed', { model, audit: auditName(audit), blocking });
   }
 }
 

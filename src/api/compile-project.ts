@@ -14,7 +14,7 @@ import { readRoutines } from '../warehouse/functions.ts';
 import { checkMerges } from '../warehouse/merge-checks.ts';
 import { afterDeclarations } from '../warehouse/hook-declarations.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
-import { compileWithEras, readCoverageEnds, reconsidered, reprocessedBy } from './heritage.ts';
+import { compileWithEras, readCoverageEnds, readFormer, reconsidered, reprocessedBy } from './heritage.ts';
 import { outlookOf, readable, type TimeOptions } from './outlook.ts';
 import { select } from './selection.ts';
 import { noSuchEnvironment, type Session } from './session.ts';
@@ -96,6 +96,7 @@ export async function compileProject(
     salt: prod?.id ?? '',
     continuesProd: environment === PROD,
     coverageEnds: await readCoverageEnds(database, heritage, candidates, outlook),
+    former: await readFormer(database, heritage, candidates),
     remembered: memories?.categorizations ?? [],
     forward: {
       isAsked:

@@ -1,5 +1,5 @@
 import { DataError, messageOf, TidemarkError } from '../errors.ts';
-import { ChecksFailed, isNoteworthy } from '../quality/result.ts';
+import { auditName, ChecksFailed, isNoteworthy } from '../quality/result.ts';
 import { recordEvidence } from '../state/evidence.ts';
 import { setError } from '../state/jobs.ts';
 import { saveFailure } from '../state/progress.ts';
@@ -38,7 +38,7 @@ export function reportingFailure<T>(work: (workplace: Workplace) => Promise<T>):
 export function discreetly(error: unknown, jobId: string): string {
   const more = `For details: tidemark status ${jobId}`;
   if (error instanceof ChecksFailed) {
-    const audits = new Set(error.failures.map(({ audit }) => audit.replace(/\(.*/s, '')));
+    const audits = new Set(error.failures.map(({ audit }) => auditName(audit)));
     return `failed audit ${[...audits].join(', ')}, so the batch was rolled back. ${more}`;
   }
   if (error instanceof DataError) return `${error.summary}. ${more}`;

@@ -1,7 +1,12 @@
 import { fail, required, type Problems } from '../errors.ts';
+<<<<<<< HEAD
 import { templatesOfTest } from '../model/check.ts';
 import { queryColumns, type Definition } from '../model/definition.ts';
 import { isIncremental, type Kind } from '../model/kind.ts';
+=======
+import { queryColumns, templatesOfTest, type Definition } from '../model/definition.ts';
+import { countsRepeats, isIncremental, type Kind } from '../model/kind.ts';
+>>>>>>> ccf936c (Wire former graphs, repeated partials and the key index of dimensions)
 import type { BoundStatement } from '../sql/bind.ts';
 import { Phrase } from '../sql/phrase.ts';
 import { modelsIn } from '../sql/template.ts';
@@ -117,9 +122,9 @@ export async function defineModel(model: ModelFile, project: ProjectScope): Prom
   if (query && modelsIn(query.template).includes(name) && !isIncremental(kind)) {
     problems.add(query.template, `${name} reads itself, which a ${kind.name} model cannot`, 'Use an incremental kind.');
   }
-  if (schedule.allowsPartials && kind.name === 'INCREMENTAL_UNMANAGED') {
+  if (schedule.allowsPartials && countsRepeats(kind)) {
     const place = entries.allow_partials ?? model.start;
-    problems.add(place, `${name} would append the rows of a partial interval twice`, 'Give it allow_partials false.');
+    problems.add(place, `${name} would add the rows of a partial interval twice`, 'Give it allow_partials false.');
   }
 
   const others = (names: readonly string[]) => [...new Set(names)].filter((other) => other !== name).sort();

@@ -38,6 +38,9 @@ export interface CheckResult extends Figures {
 export const hasFailed = ({ status }: CheckResult) => status === 'failed';
 export const isNoteworthy = ({ status }: CheckResult) => status !== 'passed';
 
+/** Without its arguments, which are SQL. */
+export const auditName = (label: string) => label.replace(/\(.*/s, '');
+
 export function describeResult({ model, source, audit, outcome }: CheckResult): string {
   return `audit ${audit} of ${source === undefined ? model : `source ${source}`}: ${outcome}`;
 }

@@ -1,7 +1,7 @@
 import { placeOfKey } from '../model/definition.ts';
 import type { Graph } from '../model/graph.ts';
 import { hashOf } from '../model/hash.ts';
-import { isScd, keysOf } from '../model/kind.ts';
+import { keysOf } from '../model/kind.ts';
 import { isView, type Model } from '../model/model.ts';
 import { indexedKey } from '../quality/evaluators/unique.ts';
 import { foldIdentifier } from '../sql/names.ts';
@@ -36,7 +36,7 @@ function indexesOf(model: Model): Map<string, Sql> {
 
 /** So that a small batch need not scan the table for its keys. An expression may not be fit for an index. */
 function mergeKeyIndex({ definition: { kind }, version }: Model): Sql[] {
-  const names = isScd(kind) ? [] : keysOf(kind).map(({ text }) => foldIdentifier(text));
+  const names = keysOf(kind).map(({ text }) => foldIdentifier(text));
   const arePlain = names.length > 0 && names.every((name) => version.columns.some((column) => column.name === name));
   return arePlain ? [hashOfKeys(names.map((name) => identifier(name)))] : [];
 }

@@ -197,7 +197,7 @@ test("a table stays while a kept reader's ledger names it", async () => {
   }
   expect(
     await box.value(
-      `SELECT entries -> 0 -> 'inputs' ->> 'shop.orders' FROM tidemark.relations WHERE model = 'shop.total'`,
+      `SELECT entries -> 0 -> 'inputs' -> 'shop.orders' ->> 0 FROM tidemark.relations WHERE model = 'shop.total'`,
     ),
   ).toBe(unquoted(old).split('.')[1]);
   await box.tidemark.janitor();

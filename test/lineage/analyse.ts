@@ -30,6 +30,7 @@ export function analyse(text, columns, parents, routines) {
     preStatements: [],
     postStatements: [],
     settings: [],
+    checks: [],
     parents: read.map(({ name }) => name),
   };
   const surroundings = { sources: [], calls: [], functions: [] };
