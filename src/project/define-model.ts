@@ -1,12 +1,7 @@
 import { fail, required, type Problems } from '../errors.ts';
-<<<<<<< HEAD
 import { templatesOfTest } from '../model/check.ts';
 import { queryColumns, type Definition } from '../model/definition.ts';
-import { isIncremental, type Kind } from '../model/kind.ts';
-=======
-import { queryColumns, templatesOfTest, type Definition } from '../model/definition.ts';
 import { countsRepeats, isIncremental, type Kind } from '../model/kind.ts';
->>>>>>> ccf936c (Wire former graphs, repeated partials and the key index of dimensions)
 import type { BoundStatement } from '../sql/bind.ts';
 import { Phrase } from '../sql/phrase.ts';
 import { modelsIn } from '../sql/template.ts';
