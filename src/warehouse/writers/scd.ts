@@ -28,8 +28,8 @@ export const keepVersions: Merger = {
       join([sql`ctid AS tidemark_row`, from, ...watched]),
     );
     const keys = join(keyColumns(merge));
-    const isInBatch = (alias: Sql) => sql`EXISTS (SELECT FROM ${batch} WHERE ${isSameKey(merge, alias, sql`batch`)})`;
-    const closed = sql`(SELECT ${keys}, max(${to}) AS closed_at FROM ${withKeys(sql`${table} WHERE ${to} IS NOT NULL`, merge, sql`closed`, to)} WHERE ${isInBatch(sql`closed`)} GROUP BY ${keys}) AS closed`;
+    // By the hash alone, which lets a small batch find its keys through the index.
+    const closed = sql`(SELECT ${keys}, max(${to}) AS closed_at FROM ${withKeys(sql`${table} WHERE ${to} IS NOT NULL`, merge, sql`closed`, to)} WHERE tidemark_hash IN (SELECT tidemark_hash FROM ${batch}) GROUP BY ${keys}) AS closed`;
     const hasChanged =
       kind.name === 'SCD_TYPE_2_BY_TIME'
         ? sql`coalesce(batch.tidemark_tracked_0 > open.tidemark_tracked_0, batch.tidemark_tracked_0 IS NOT NULL)`
@@ -39,10 +39,11 @@ export const keepVersions: Merger = {
           );
 
     const changes = sql`SELECT ${join(columns.map(({ name }) => sql`batch.${identifier(name)}`))}, open.tidemark_row, ${startOfVersion(kind, table, now)} AS tidemark_from FROM ${batch} LEFT JOIN ${open} ON ${isSameKey(merge, sql`open`, sql`batch`)} LEFT JOIN ${closed} ON ${isSameKey(merge, sql`closed`, sql`batch`)} WHERE open.tidemark_row IS NULL OR ${hasChanged}`;
+    const isGone = sql`NOT EXISTS (SELECT FROM ${batch} WHERE ${isSameKey(merge, sql`open`, sql`batch`)})`;
     return [
       ...(kind.invalidatesHardDeletes
         ? [
-            sql`UPDATE ${table} SET ${to} = greatest(${now}, ${from}) WHERE ctid IN (SELECT tidemark_row FROM ${open} WHERE NOT ${isInBatch(sql`open`)})`,
+            sql`UPDATE ${table} SET ${to} = greatest(${now}, ${from}) WHERE ctid IN (SELECT tidemark_row FROM ${open} WHERE ${isGone})`,
           ]
         : []),
       sql`WITH changes AS (${changes}), closing AS (UPDATE ${table} AS old SET ${to} = tidemark_from FROM changes WHERE old.ctid = tidemark_row) INSERT INTO ${table} (${columnList(columns)}, ${from}) SELECT ${columnList(columns)}, tidemark_from FROM changes`,
