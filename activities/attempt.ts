@@ -25,7 +25,15 @@ export function attempt<T>(
   work: (workplace: Workplace) => Promise<T>,
 ): Promise<T> {
   return supervise(database, jobId, task, (tagged, signal) =>
-    slots.use(signal, async () => work({ database: tagged, store, job: await store.jobs.get(jobId), signal })),
+    slots.use(signal, async () =>
+      work({
+        database: tagged,
+        store,
+        job: await store.jobs.get(jobId),
+        signal,
+        borrowSlot: (more) => slots.borrow(signal, more),
+      }),
+    ),
   );
 }
 

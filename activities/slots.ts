@@ -16,6 +16,11 @@ export class Slots {
     }
   }
 
+  /** Runs the work only if a slot is free now. */
+  borrow<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> | undefined {
+    return this.free > 0 ? this.use(signal, work) : undefined;
+  }
+
   private turn(signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
     return new Promise((resolve, reject) => {

@@ -12,14 +12,13 @@ import { sql, type Sql } from '../sql/text.ts';
 import { resolveLetters } from '../state/dead-letters.ts';
 import { beginBatch, saveLedger, touchLedgers } from '../state/ledgers.ts';
 import { logBatch } from '../state/progress.ts';
-import { merge, subtract } from '../time/span.ts';
+import { merge, subtract, type Span } from '../time/span.ts';
 import { countIntervals } from '../time/unit.ts';
 import { NotYet } from '../warehouse/errors.ts';
-import { physical } from '../warehouse/relations.ts';
-import { timeFilter } from '../warehouse/time-column.ts';
 import type { Written } from '../warehouse/writers/writer.ts';
 import { Inspection } from './checking.ts';
 import type { SliceResult, Task } from './contract.ts';
+import { announceLoad, clearSpan, hasOpenLoad, outlastLoad, planLoad, type Load } from './load.ts';
 import { nextSpan, runsStatements, writeSpan, type Bench } from './pieces.ts';
 import { checkAcrossEras } from './unique-across-eras.ts';
 import { beginAnew } from './whole-table.ts';
@@ -35,6 +34,8 @@ export interface BatchResult {
   readonly next: SliceResult;
   readonly written?: Written;
   readonly tallies?: readonly Tally[];
+  /** It has been announced, and is the caller's to carry out. */
+  readonly load?: Load;
 }
 
 interface Opening {
@@ -55,6 +56,7 @@ interface Outcome {
   readonly closing: readonly Sql[];
   readonly written?: Written;
   readonly warnings?: readonly CheckResult[];
+  readonly load?: Load;
 }
 
 /** Batch by batch, a replay would show readers an older state than they have seen. So it is one joint batch. */
@@ -66,6 +68,23 @@ function mustReplay(model: Model, { ledgers }: Situation): boolean {
 
 /** Looking a key up costs about as much as scanning this many rows. */
 const SLIVER_RATIO = 8;
+
+export function isSliverOf(model: Model, span: Span, entries: readonly Span[]): boolean {
+  const done = isPartitioned(model) ? countIntervals(entries, model.definition.schedule) : 0;
+  return intervalsIn(model, [span]) * SLIVER_RATIO <= done;
+}
+
+/** What is left of a task once the model has this ledger. */
+export function whatIsNext(
+  model: Model,
+  task: Task,
+  situation: Situation,
+  ledger = ledgerOf(situation.ledgers, model),
+): SliceResult {
+  const ledgers = new Map(situation.ledgers).set(model.version.relation, ledger);
+  const left = workFor(model, task.due, task.writes, { ...situation, ledgers });
+  return hasWork(left) ? { state: 'more', label: labelOf(model, left) } : { state: 'done' };
+}
 
 /** Locks the models' ledgers, and confirms that the job may still do what it set out to. */
 export async function openBatch(
@@ -99,35 +118,39 @@ export async function runBatch(bench: Bench, graph: Graph, task: Task): Promise<
   if (!hasWork(work)) return { next: { state: 'done' } };
 
   if (!work.restart && work.gaps.length > 0 && mustReplay(model, situation)) throw new ReplayNeeded();
-  const fill = isAssumed(model, bench.job, situation) ? assumeNext : writeNext;
-  const step = work.restart
-    ? restart
-    : work.unfit.length > 0
-      ? discardUnfit
-      : work.unchecked.length > 0
-        ? verify
-        : fill;
-  const { ledger, closing, written, warnings = [] } = await step({ ...bench, ...opening, model, work });
+  const context = { ...bench, ...opening, model, work };
+  const { ledger, closing, written, warnings = [], load } = await stepFor(context)(context);
 
-  const ledgers = new Map(situation.ledgers).set(model.version.relation, ledger);
-  const left = workFor(model, task.due, task.writes, { ...situation, ledgers });
+  const next = whatIsNext(model, task, situation, ledger);
   // A crash may lose such a commit, but only whole, and the last batch's flush makes all before it durable.
-  const hurry = hasWork(left) && ledger.guardian === null ? [sql`SET LOCAL synchronous_commit = off`] : [];
+  const hurry = next.state === 'more' && ledger.guardian === null ? [sql`SET LOCAL synchronous_commit = off`] : [];
   await bench.tx.run(...closing, saveLedger(model.version.relation, ledger), ...hurry);
-  const tallies = [{ model: model.name, rows: written?.inserted ?? 0, warnings }];
-  return { written, tallies, next: hasWork(left) ? { state: 'more', label: labelOf(model, left) } : { state: 'done' } };
+  return { written, load, next, tallies: [{ model: model.name, rows: written?.inserted ?? 0, warnings }] };
+}
+
+function stepFor({ job, model, work, situation }: Context): (context: Context) => Promise<Outcome> {
+  const ledger = ledgerOf(situation.ledgers, model);
+  if (hasOpenLoad(ledger)) return async ({ tx }) => ({ ledger: await outlastLoad(tx, model, ledger), closing: [] });
+  if (work.restart) return restart;
+  if (work.unfit.length > 0) return discardUnfit;
+  if (work.unchecked.length > 0) return verify;
+  return isAssumed(model, job, situation) ? assumeNext : writeNext;
 }
 
 async function writeNext(context: Context): Promise<Outcome> {
   const { tx, job, model, situation, work, gates, now } = context;
-  const { checks, schedule } = model.definition;
-  const { entries } = ledgerOf(situation.ledgers, model);
+  const { checks } = model.definition;
+  const ledger = ledgerOf(situation.ledgers, model);
+  const { entries } = ledger;
   const span = await nextSpan(context, model, required(work.gaps[0], 'gap'));
+  const load = gates.length === 0 ? await planLoad(context, model, span, ledger) : undefined;
+  if (load) return { load, ledger: await announceLoad(tx, model, ledger, load), closing: [] };
+
   const inspection = new Inspection(context, situation.graph);
   const written = await writeSpan(context, model, span, entries.length === 0, inspection.sifter(model, span));
 
   const intervals = intervalsIn(model, [span]);
-  const isSliver = isPartitioned(model) && intervals * SLIVER_RATIO <= countIntervals(entries, schedule);
+  const isSliver = isSliverOf(model, span, entries);
   const hasStaleRows = subtract(entries, [span]).some(({ isStale }) => isStale);
   const sieved = await inspection.sieve(model, span, { isSliver, hasStaleRows });
   const results = [...sieved.results, ...(await inspection.check(model, checks, span, isSliver))];
@@ -189,8 +212,7 @@ async function verify(context: Context): Promise<Outcome> {
 }
 
 async function discardUnfit({ tx, job, model, situation, work }: Context): Promise<Outcome> {
-  const table = physical(model.version.relation);
-  await tx.run(...work.unfit.map((span) => sql`DELETE FROM ${table} WHERE ${timeFilter(model, span) ?? sql`FALSE`}`));
+  for (const span of work.unfit) await clearSpan(tx, model, span);
   const ledger = ledgerOf(situation.ledgers, model);
   return {
     ledger: { ...ledger, entries: subtract(ledger.entries, work.unfit), revision: ledger.revision + 1 },

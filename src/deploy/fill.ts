@@ -9,6 +9,7 @@ import { ReplayNeeded, runBatch, type BatchResult, type Tally } from './batch.ts
 import type { SliceResult, Task } from './contract.ts';
 import { recordFailure, recordRollback } from './failures.ts';
 import { findCompanions, runJointBatch } from './joint-batch.ts';
+import { fillInLanes } from './lanes.ts';
 import { SourceRewritten } from './pieces.ts';
 import type { Workplace } from './store.ts';
 
@@ -61,7 +62,8 @@ export async function fillSlice(
 async function commitBatch(workplace: Workplace, graph: Graph, task: Task): Promise<BatchResult> {
   const { database, job } = workplace;
   try {
-    return await database.transaction((tx) => runBatch({ tx, job }, graph, task), { isRepeatable: true });
+    const result = await database.transaction((tx) => runBatch({ tx, job }, graph, task), { isRepeatable: true });
+    return result.load ? await fillInLanes(workplace, graph, task, result.load) : result;
   } catch (error) {
     const dues =
       error instanceof ReplayNeeded

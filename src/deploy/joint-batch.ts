@@ -9,11 +9,13 @@ import { isNoteworthy, type ChecksFailed } from '../quality/result.ts';
 import { saveLedger, touchLedgers } from '../state/ledgers.ts';
 import { logBatch } from '../state/progress.ts';
 import type { Span } from '../time/span.ts';
+import { NotYet } from '../warehouse/errors.ts';
 import type { Written } from '../warehouse/writers/writer.ts';
 import { readSituation, workInStage } from './agenda.ts';
 import { openBatch, type BatchResult, type Tally } from './batch.ts';
 import { Inspection } from './checking.ts';
 import type { Task } from './contract.ts';
+import { hasOpenLoad } from './load.ts';
 import { nextSpan, runsStatements, writeSpan, type Bench } from './pieces.ts';
 import { checkAcrossEras } from './unique-across-eras.ts';
 import { beginAnew } from './whole-table.ts';
@@ -55,6 +57,8 @@ export async function findCompanions(
 export async function runJointBatch(bench: Bench, graph: Graph, task: Task, dues: Dues): Promise<BatchResult> {
   const opening = await openBatch(bench, graph, task, [...dues.keys()]);
   if ('state' in opening) return { next: opening };
+  if ([...dues.keys()].some((model) => hasOpenLoad(ledgerOf(opening.situation.ledgers, model))))
+    throw new NotYet('Waiting for another load of one of the tables.');
   const { tx, job } = bench;
   const ledgers = new Map(opening.situation.ledgers);
   const situation = { ...opening.situation, ledgers };

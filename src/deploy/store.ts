@@ -68,4 +68,6 @@ export interface Workplace {
   readonly store: Store;
   readonly job: Job;
   readonly signal: AbortSignal;
+  /** Runs more SQL beside the activity's own, if the worker has a slot to spare. */
+  readonly borrowSlot: <T>(work: () => Promise<T>) => Promise<T> | undefined;
 }

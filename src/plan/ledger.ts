@@ -17,6 +17,8 @@ export interface Entry extends Span {
   readonly isStale?: true;
   /** Of a table that carries state: so stale that it is emptied before it is filled again. */
   readonly isVoid?: true;
+  /** Stale, and being written by the load with this token. */
+  readonly loading?: string;
   /** Copied from the table of an earlier version, whose logic a restatement must not replace. */
   readonly isInherited?: true;
   /** The beginning of an interval that has not ended. It never counts as done. */
@@ -96,7 +98,7 @@ export function record(entries: readonly Entry[], added: readonly Entry[]): Entr
 }
 
 function traitsOf({ checks, inputs = {}, ...entry }: Entry): string {
-  const { isStale, isVoid, isInherited, isPartial, assumedIn, partialFrom, earlyIn } = entry;
-  const marks = [isStale, isVoid, isInherited, isPartial, assumedIn, partialFrom, earlyIn];
+  const { isStale, isVoid, isInherited, isPartial, assumedIn, partialFrom, earlyIn, loading } = entry;
+  const marks = [isStale, isVoid, loading, isInherited, isPartial, assumedIn, partialFrom, earlyIn];
   return JSON.stringify([checks, Object.entries(inputs).sort(), marks]);
 }

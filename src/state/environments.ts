@@ -141,3 +141,11 @@ export async function readFirstServed(
   );
   return new Map(rows.map(({ relation, id }) => [relation, id]));
 }
+
+export async function isInAnyEnvironment(tx: Transaction, relation: string): Promise<boolean> {
+  const found = await tx.rows(
+    'SELECT FROM tidemark.environments JOIN tidemark.deployments ON id = deployment WHERE $1 = ANY(relations)',
+    [relation],
+  );
+  return found.length > 0;
+}

@@ -1,5 +1,5 @@
 import type { Span } from '../time/span.ts';
-import { countIntervals, firstBatch } from '../time/unit.ts';
+import { advance, countIntervals, firstBatch } from '../time/unit.ts';
 import { explain } from './explain.ts';
 import type { Transaction } from './transaction.ts';
 import { batchQuery } from './writers/query.ts';
@@ -23,4 +23,28 @@ export async function affordableBatch(tx: Transaction, gap: Span, batchOf: (span
   const size = Math.ceil(intervals / Math.ceil(whole / SECONDS_PER_BATCH));
   const piece = firstBatch(gap, schedule, size);
   return ((await secondsFor(piece)) * intervals) / size <= whole * TOLERATED_OVERHEAD ? piece : gap;
+}
+
+/** Below this, more connections cost more than they save. */
+const SECONDS_WORTH_SHARING = 1;
+/** Enough that uneven ones even out. */
+const MOST_PIECES = 16;
+
+/** Cuts a large batch so that several connections can write it, unless each would scan the whole source. */
+export async function cheapPieces(tx: Transaction, batch: Batch): Promise<Span[] | undefined> {
+  const { model, span } = batch;
+  const { schedule, query } = model.definition;
+  const intervals = countIntervals([span], schedule);
+  if (intervals < 2) return undefined;
+  const secondsFor = async (piece: Span) => (await explain(tx, batchQuery({ ...batch, span: piece }), query)).seconds;
+  const whole = await secondsFor(span);
+  if (whole < SECONDS_WORTH_SHARING) return undefined;
+
+  const count = Math.min(MOST_PIECES, intervals);
+  const boundary = (i: number) =>
+    i === count ? span.end : advance(span.start, schedule, Math.floor((intervals * i) / count));
+  const pieces = Array.from({ length: count }, (_, i) => ({ start: boundary(i), end: boundary(i + 1) }));
+  let total = 0;
+  for (const piece of pieces) total += await secondsFor(piece);
+  return total <= whole * TOLERATED_OVERHEAD ? pieces : undefined;
 }
