@@ -1,4 +1,5 @@
 import { TidemarkError } from '../errors.ts';
+import { groupBy } from '../groups.ts';
 import { carriesState, isTimeRange } from '../model/model.ts';
 import { toIsoSpans } from '../plan/build-plan.ts';
 import {
@@ -57,7 +58,7 @@ export async function compareRebuilt({ database, store, job }: Workplace): Promi
   for (const group of groupBy(
     reuse.pairings,
     ({ oldRelation, parent }) => `${oldRelation} ${parent.version.relation}`,
-  )) {
+  ).values()) {
     const sets = [...new Map(group.map((pairing) => [pairing.key, pairing])).values()];
     const [{ parent, oldRelation }] = group;
     for (const span of merge(sets.flatMap((pairing) => spansToCompare(pairing, comparisons, reuse.situation)))) {
@@ -76,12 +77,6 @@ export async function compareRebuilt({ database, store, job }: Workplace): Promi
   const compared = { ...reuse, comparisons };
   refusePurges(compared);
   await database.transaction((tx) => saveComparisons(tx, job.id, comparisons, differencesIn(compared)));
-}
-
-function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): [T, ...T[]][] {
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
-  return [...groups.values()];
 }
 
 function joined(...parts: (Comparison | undefined)[]): Comparison {
@@ -113,7 +108,7 @@ function refusePurges({ pairings, comparisons }: Reuse): void {
 
 function differencesIn({ pairings, comparisons, situation }: Reuse): Difference[] {
   const differing = pairings.filter(({ key, reader }) => reader && comparisons[key]?.differing.length);
-  return groupBy(differing, ({ parent }) => parent.name).map((group) => {
+  return Array.from(groupBy(differing, ({ parent }) => parent.name).values(), (group) => {
     const [{ parent }] = group;
     const refilled = group.flatMap((pairing) => {
       const { reader } = pairing;

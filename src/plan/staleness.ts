@@ -1,3 +1,4 @@
+import { groupBy } from '../groups.ts';
 import type { Graph } from '../model/graph.ts';
 import { incrementsOf } from '../model/kind.ts';
 import { isPartitioned, isRouter, isView, type Model } from '../model/model.ts';
@@ -115,11 +116,8 @@ export function spreadStaleness(
   { refills, restatement }: Upset,
   graph?: Graph,
 ): Spread {
-  const readers = new Map<string, TableOutline[]>();
-  for (const table of tables) {
-    for (const feeder of Object.keys(table.feeders))
-      if (!readers.get(feeder)?.push(table)) readers.set(feeder, [table]);
-  }
+  const reads = tables.flatMap((reader) => Object.keys(reader.feeders).map((feeder) => ({ reader, feeder })));
+  const readers = groupBy(reads, ({ feeder }) => feeder);
   const settingsOf = ({ model }: TableOutline) => incrementsOf(graph?.find(model)?.definition.kind);
   const [stale, stops] = [new Map<string, Span[]>(), new Set<string>()];
 
@@ -140,7 +138,7 @@ export function spreadStaleness(
       visits.set(relation, (visits.get(relation) ?? 0) + 1);
       reached.set(relation, merge([...known, ...added]));
       stale.set(relation, axis === null ? [...ALWAYS] : merge([...(stale.get(relation) ?? []), ...added]));
-      for (const reader of readers.get(model) ?? []) {
+      for (const { reader } of readers.get(model) ?? []) {
         if (reader.axis === null) queue.push({ table: reader, spans: added, origin: axis ?? origin });
         else if (isRestatement || (axis !== null && reader.axis.replay !== 'never')) {
           queue.push({

@@ -36,15 +36,16 @@ export async function cheapPieces(tx: Transaction, batch: Batch): Promise<Span[]
   const { schedule, query } = model.definition;
   const intervals = countIntervals([span], schedule);
   if (intervals < 2) return undefined;
-  const secondsFor = async (piece: Span) => (await explain(tx, batchQuery({ ...batch, span: piece }), query)).seconds;
-  const whole = await secondsFor(span);
-  if (whole < SECONDS_WORTH_SHARING) return undefined;
+  const guess = (piece: Span) => explain(tx, batchQuery({ ...batch, span: piece }), query);
+  const whole = await guess(span);
+  if (whole.seconds < SECONDS_WORTH_SHARING) return undefined;
 
   const count = Math.min(MOST_PIECES, intervals);
   const boundary = (i: number) =>
     i === count ? span.end : advance(span.start, schedule, Math.floor((intervals * i) / count));
   const pieces = Array.from({ length: count }, (_, i) => ({ start: boundary(i), end: boundary(i + 1) }));
-  let total = 0;
-  for (const piece of pieces) total += await secondsFor(piece);
-  return total <= whole * TOLERATED_OVERHEAD ? pieces : undefined;
+  let cost = 0;
+  for (const piece of pieces) cost += (await guess(piece)).cost;
+  // The whole is costed as a parallel query, which an INSERT never is.
+  return cost <= whole.cost * Math.min(2 * TOLERATED_OVERHEAD, count / TOLERATED_OVERHEAD) ? pieces : undefined;
 }

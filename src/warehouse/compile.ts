@@ -1,4 +1,5 @@
 import { fail, required, type Problems } from '../errors.ts';
+import { groupBy } from '../groups.ts';
 import { placeOfKey, readsItself, type Column, type Definition } from '../model/definition.ts';
 import type { SeedKind } from '../model/kind.ts';
 import type { Shape } from '../model/model.ts';
@@ -231,12 +232,8 @@ class Compiler {
 
 /** One view for the checks of each line, since making a view costs more than compiling them. */
 function groupByPlace(checks: readonly Required<Statement>[]) {
-  const groups = new Map<string, { queries: Sql[]; origin: Required<Statement>['origin'] }>();
-  for (const { sql: query, origin } of checks) {
-    const key = `${origin.file}:${origin.line}`;
-    groups.set(key, { queries: [...(groups.get(key)?.queries ?? []), query], origin });
-  }
-  return [...groups.values()];
+  const groups = groupBy(checks, ({ origin }) => `${origin.file}:${origin.line}`).values();
+  return Array.from(groups, (group) => ({ queries: group.map((check) => check.sql), origin: group[0].origin }));
 }
 
 const MISSING_OBJECT = /^(42P01|42883|42704|3F000)$/;
