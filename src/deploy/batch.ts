@@ -143,6 +143,7 @@ async function writeNext(context: Context): Promise<Outcome> {
   const ledger = ledgerOf(situation.ledgers, model);
   const { entries } = ledger;
   const span = await nextSpan(context, model, required(work.gaps[0], 'gap'));
+  context.onSpan?.(span);
   const load = gates.length === 0 ? await planLoad(context, model, span, ledger) : undefined;
   if (load) return { load, ledger: await announceLoad(tx, model, ledger, load), closing: [] };
 

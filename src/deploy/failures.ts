@@ -3,15 +3,18 @@ import { auditName, ChecksFailed, isNoteworthy } from '../quality/result.ts';
 import { recordEvidence } from '../state/evidence.ts';
 import { setError } from '../state/jobs.ts';
 import { saveFailure } from '../state/progress.ts';
+import { toIso } from '../time/instant.ts';
+import type { Span } from '../time/span.ts';
 import { isTransient, SqlError } from '../warehouse/errors.ts';
 import type { Workplace } from './store.ts';
 
 /** Stores why a model failed, after its transaction has rolled back. */
-export async function recordFailure(workplace: Workplace, model: string, error: unknown): Promise<void> {
+export async function recordFailure(workplace: Workplace, model: string, error: unknown, span?: Span): Promise<void> {
   const { database, job } = workplace;
   const checks = error instanceof ChecksFailed ? error.results.filter(isNoteworthy) : undefined;
+  const interval = span && ([toIso(span.start), toIso(span.end)] as const);
   await recordRollback(workplace, error);
-  await database.transaction((tx) => saveFailure(tx, job.id, model, { message: messageOf(error), checks }));
+  await database.transaction((tx) => saveFailure(tx, job.id, model, { message: messageOf(error), checks, interval }));
 }
 
 /** The transaction took its evidence with it. */

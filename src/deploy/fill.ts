@@ -3,6 +3,7 @@ import type { Graph } from '../model/graph.ts';
 import { isView } from '../model/model.ts';
 import { ChecksFailed } from '../quality/result.ts';
 import { noteFailure } from '../state/ledgers.ts';
+import type { Span } from '../time/span.ts';
 import { hasCode, isTransient, LOCK_NOT_AVAILABLE, NotYet, SERIALIZATION_FAILURE } from '../warehouse/errors.ts';
 import { tidyTable } from '../warehouse/upkeep.ts';
 import { ReplayNeeded, runBatch, type BatchResult, type Tally } from './batch.ts';
@@ -10,7 +11,7 @@ import type { SliceResult, Task } from './contract.ts';
 import { recordFailure, recordRollback } from './failures.ts';
 import { findCompanions, runJointBatch } from './joint-batch.ts';
 import { fillInLanes } from './lanes.ts';
-import { SourceRewritten } from './pieces.ts';
+import { SourceRewritten, type Bench } from './pieces.ts';
 import type { Workplace } from './store.ts';
 
 /** Long enough that Temporal's cost vanishes, short enough that other models get a turn at the worker's slots. */
@@ -38,8 +39,9 @@ export async function fillSlice(
 
   for (;;) {
     signal.throwIfAborted();
+    let tried: Span | undefined;
     try {
-      const { next, written, tallies = [] } = await commitBatch(workplace, graph, task);
+      const { next, written, tallies = [] } = await commitBatch(workplace, graph, task, (span) => (tried = span));
       tallies.forEach(watcher.onBatch);
       total.inserted += written?.inserted ?? 0;
       total.deleted += written?.deleted ?? 0;
@@ -52,17 +54,24 @@ export async function fillSlice(
       if (hasCode(error, LOCK_NOT_AVAILABLE))
         throw new NotYet(`Waiting for another transaction that is using ${model.name}.`);
       if (isTransient(error) || signal.aborted) throw error;
-      await recordFailure(workplace, task.model, error);
+      await recordFailure(workplace, task.model, error, tried);
       await database.transaction((tx) => noteFailure(tx, [model], graph.writerId(model)));
       throw error;
     }
   }
 }
 
-async function commitBatch(workplace: Workplace, graph: Graph, task: Task): Promise<BatchResult> {
+async function commitBatch(
+  workplace: Workplace,
+  graph: Graph,
+  task: Task,
+  onSpan: Bench['onSpan'],
+): Promise<BatchResult> {
   const { database, job } = workplace;
   try {
-    const result = await database.transaction((tx) => runBatch({ tx, job }, graph, task), { isRepeatable: true });
+    const result = await database.transaction((tx) => runBatch({ tx, job, onSpan }, graph, task), {
+      isRepeatable: true,
+    });
     return result.load ? await fillInLanes(workplace, graph, task, result.load) : result;
   } catch (error) {
     const dues =

@@ -18,6 +18,8 @@ import type { Job } from './store.ts';
 export interface Bench {
   readonly tx: Transaction;
   readonly job: Job;
+  /** Told what a batch is about to write, which a failure is then recorded with. */
+  readonly onSpan?: (span: Span) => void;
 }
 
 export class SourceRewritten extends NotYet {

@@ -1,4 +1,5 @@
 import { nodeId, type Model } from '../model/model.ts';
+import type { IsoSpan } from '../plan/plan.ts';
 import { isNoteworthy, type CheckResult } from '../quality/result.ts';
 import { literal, literalOrNull, sql, type Sql } from '../sql/text.ts';
 import type { Span } from '../time/span.ts';
@@ -7,6 +8,8 @@ import { rangeOf } from './dead-letters.ts';
 
 export interface StepFailure {
   readonly message: string;
+  /** What the failed batch was to write, if it got that far. */
+  readonly interval?: IsoSpan;
   /** The checks that did not pass, in a batch that was rolled back. */
   readonly checks?: readonly CheckResult[];
 }
