@@ -1,0 +1,93 @@
+import type { Graph } from '../model/graph.ts';
+import type { Kind } from '../model/kind.ts';
+import { isPartitioned, type Model } from '../model/model.ts';
+import type { IntervalState } from '../plan/interval-states.ts';
+import { toIso } from '../time/instant.ts';
+import { FOREVER } from '../time/span.ts';
+import { countIntervals } from '../time/unit.ts';
+import { readDeploymentLike, readServed } from './deployed.ts';
+import { readConditions, type Condition, type Health } from './health.ts';
+import { outlookOf, type TimeOptions } from './outlook.ts';
+import { selectIn } from './selection.ts';
+import type { Session } from './session.ts';
+
+/** A model or a source, as a node of a graph. */
+export interface AssetNode {
+  readonly name: string;
+  /** `AUDIT` is a standalone audit, whose parents are what it checks. */
+  readonly kind: Kind['name'] | 'SOURCE' | 'AUDIT';
+  /** The models and sources that its rows come from. */
+  readonly parents: readonly string[];
+}
+
+export interface AssetSummary extends AssetNode {
+  /** Null for a source. */
+  readonly health: Health | null;
+  /** How many intervals are in each state. Null unless it is filled by interval. */
+  readonly counts: Readonly<Record<IntervalState, number>> | null;
+  /** The end of its latest done interval. Null for a view, a seed, a source, and a table with nothing done. */
+  readonly doneUntil: string | null;
+  readonly owner: string | null;
+  readonly tags: readonly string[];
+}
+
+export interface AssetOptions extends Pick<TimeOptions, 'executionTime'> {
+  /** Selectors. Default: every model. The sources that the chosen models read come with them. */
+  readonly selectModels?: readonly string[];
+}
+
+/** Sources first, then the models, parents before children. */
+export function listAssets(session: Session, environment: string, options: AssetOptions): Promise<AssetSummary[]> {
+  return session.read(async (tx, state) => {
+    const { graph } = await readServed(session, tx, state, environment);
+    const models = selectIn(session.config.root, options.selectModels, graph) ?? graph.models;
+    const conditions = await readConditions(tx, graph, outlookOf(environment, options, state.now));
+    return [
+      ...sourcesOf(models).map(summariseSource),
+      ...models.map((one) => summarise(one, conditions.get(one.name))),
+    ];
+  });
+}
+
+/** What a plan deploys. Null once the janitor has removed that. */
+export function readPlannedGraph(session: Session, planId: string): Promise<AssetNode[] | null> {
+  return session.read(async (tx) => {
+    if ((await tx.rows('SELECT FROM tidemark.deployments WHERE id = $1', [planId])).length === 0) return null;
+    const { models } = (await readDeploymentLike(session, tx, planId)).graph;
+    return [...sourcesOf(models).map(sourceNode), ...models.map(nodeOf)];
+  });
+}
+
+export function sourcesOf(models: Graph['models']): string[] {
+  return [...new Set(models.flatMap(({ definition }) => definition.sources.map(({ name }) => name)))].sort();
+}
+
+const sourceNode = (name: string): AssetNode => ({ name, kind: 'SOURCE', parents: [] });
+
+export function nodeOf({ name, definition: { kind, parents, dependencies, sources, isAudit } }: Model): AssetNode {
+  return {
+    name,
+    kind: isAudit ? 'AUDIT' : kind.name,
+    parents: [...(isAudit ? dependencies : parents), ...sources.map((source) => source.name)],
+  };
+}
+
+export function summariseSource(name: string): AssetSummary {
+  return { ...sourceNode(name), health: null, counts: null, doneUntil: null, owner: null, tags: [] };
+}
+
+export function summarise(model: Model, condition: Condition | undefined): AssetSummary {
+  const { kind, schedule, metadata } = model.definition;
+  const count = (state: IntervalState) => countIntervals(condition?.states[state] ?? [], schedule);
+  const end = condition?.states.done.at(-1)?.end ?? FOREVER;
+  return {
+    ...nodeOf(model),
+    health: condition?.health ?? null,
+    counts: isPartitioned(model)
+      ? { done: count('done'), missing: count('missing'), stale: count('stale'), failed: count('failed') }
+      : null,
+    doneUntil: end >= FOREVER || kind.name === 'VIEW' ? null : toIso(end),
+    owner: metadata.owner ?? null,
+    tags: metadata.tags,
+  };
+}
