@@ -3,9 +3,11 @@ import { finishJob } from '../deploy/finish.ts';
 import { required, TidemarkError } from '../errors.ts';
 import type { PlanSummary } from '../plan/plan.ts';
 import { readJob, readSummary, type Decision, type JobRecord } from '../state/jobs.ts';
+import { readCheckTallies, type CheckTally } from '../state/quality-days.ts';
 import { workflowIdOf } from '../temporal/names.ts';
 import { findServer, workflowUrl } from '../temporal/server.ts';
 import { isTransient } from '../warehouse/errors.ts';
+import { readPlannedGraph, type AssetNode } from './assets.ts';
 import type { Session } from './session.ts';
 import { statusOf, type JobStatus } from './status.ts';
 import { noWorker } from './submit.ts';
@@ -67,6 +69,28 @@ export class JobHandle {
     const trouble = await this.reconcile(status);
     const latest = await this.readStatus();
     return { ...latest, notice: latest.notice ?? trouble ?? null };
+  }
+
+  /** As `status()`, without asking Temporal whether anything is working on it. */
+  progress(): Promise<JobStatus> {
+    return this.readStatus();
+  }
+
+  /** The models and sources that a plan deploys. Null for a run, and once the janitor has removed them. */
+  graph(): Promise<AssetNode[] | null> {
+    return readPlannedGraph(this.session, this.id);
+  }
+
+  /** How each of its checks came out. A plan's include those that another job ran on the changed tables. */
+  checks(): Promise<CheckTally[]> {
+    return this.session.read(async (tx) => {
+      const changed = (await readSummary(tx, this.id))?.changes.filter(({ change }) => change !== 'metadata') ?? [];
+      return readCheckTallies(
+        tx,
+        this.id,
+        changed.map(({ model }) => model),
+      );
+    });
   }
 
   /** The plan as it was shown when it was applied. A run has none. */

@@ -6,12 +6,15 @@ import type { Model } from '../model/model.ts';
 import { displayName, splitName } from '../sql/names.ts';
 import { listSome, suggest } from '../words.ts';
 import { compileProject } from './compile-project.ts';
+import { readServed } from './deployed.ts';
 import type { Session } from './session.ts';
 
 /** With neither direction asked for, both are followed. */
 export interface LineageOptions {
   readonly upstream?: boolean;
   readonly downstream?: boolean;
+  /** Follow what this environment has deployed, in place of the project's files. */
+  readonly environment?: string;
 }
 
 export interface LineageNode {
@@ -43,7 +46,11 @@ export interface LineageGraph {
 type Link = readonly [from: LineageNode, to: LineageNode];
 
 export async function traceLineage(session: Session, target: string, options: LineageOptions): Promise<LineageGraph> {
-  const tracer = new Tracer((await compileProject(session, PROD, {})).graph);
+  const { environment } = options;
+  const { graph } = await (environment === undefined
+    ? compileProject(session, PROD, {})
+    : session.read((tx, state) => readServed(session, tx, state, session.environment(environment))));
+  const tracer = new Tracer(graph);
   const start = tracer.find(target);
   const nodes = new Map([[start.id, start]]);
   const follow = (end: 0 | 1): LineageEdge[] => {

@@ -13,6 +13,16 @@ import type { QuarantineList } from '../state/dead-letters.ts';
 import type { EvidenceRecord } from '../state/evidence.ts';
 import { auditEnvironment, type AuditOptions, type AuditReport } from './audit.ts';
 import { streamEvidence, type EvidenceOptions } from './evidence.ts';
+import { identityOf, readActivity, type Activity, type ActivityOptions, type Identity } from './activity.ts';
+import { readAsset, type Asset, type AssetDetailOptions } from './asset.ts';
+import { listAssets, type AssetOptions, type AssetSummary } from './assets.ts';
+import {
+  readFeedDay,
+  readQualityBoard,
+  type FeedDay,
+  type QualityBoard,
+  type QualityOptions,
+} from './quality-board.ts';
 import { gatherInfo, type Info } from './info.ts';
 import {
   createExternalModels,
@@ -130,6 +140,35 @@ export class Tidemark {
     return this.#session.read(async (tx, { id }) =>
       id === undefined ? [] : listEnvironments(tx, this.#session.retention),
     );
+  }
+
+  get identity(): Identity {
+    return identityOf(this.#session);
+  }
+
+  /** An environment's models with their health, and the sources that they read. It needs no Temporal. */
+  assets(environment?: string, options: AssetOptions = {}): Promise<AssetSummary[]> {
+    return listAssets(this.#session, this.#session.environment(environment), options);
+  }
+
+  /** One deployed model or source, with its columns, eras, intervals and latest batches. It needs no Temporal. */
+  asset(name: string, environment?: string, options: AssetDetailOptions = {}): Promise<Asset> {
+    return readAsset(this.#session, name, this.#session.environment(environment), options);
+  }
+
+  /** Plans and runs with their totals, and schedules, each with its page in the Temporal UI. It needs no Temporal. */
+  activity(options: ActivityOptions = {}): Promise<Activity> {
+    return readActivity(this.#session, options);
+  }
+
+  /** How each feed's checks stand for each day, with the trends of breaks, variance, quarantine and freshness. */
+  quality(environment?: string, options: QualityOptions = {}): Promise<QualityBoard> {
+    return readQualityBoard(this.#session, this.#session.environment(environment), options);
+  }
+
+  /** The evidence and the rows behind one feed's status on one day. */
+  qualityOf(feed: string, day: string, environment?: string): Promise<FeedDay> {
+    return readFeedDay(this.#session, feed, day, this.#session.environment(environment));
   }
 
   /** The Temporal Schedules that run environments by their models' crons. */

@@ -1,9 +1,11 @@
+import type { Graph } from '../model/graph.ts';
 import { isTimeRange, type Model } from '../model/model.ts';
 import { displayName } from '../sql/names.ts';
 import { listPromotions, readFirstServed } from '../state/environments.ts';
 import { toIso } from '../time/instant.ts';
 import { FOREVER } from '../time/span.ts';
 import { DATA_SCHEMA } from '../warehouse/relations.ts';
+import type { Transaction } from '../warehouse/transaction.ts';
 import { pick, readEnvironment } from './inspect.ts';
 import type { Session } from './session.ts';
 
@@ -31,41 +33,50 @@ export function listVersions(session: Session, environment: string, written?: st
       written === undefined
         ? graph.models.filter((model) => graph.eras(model).length > 1)
         : [pick(graph.models, written, environment)];
-    const eras = models.flatMap((model) => graph.eras(model));
-    const plans = await readFirstServed(
-      tx,
-      environment,
-      eras.map(({ table }) => table.version.relation),
-    );
-    const served = ({ version, definition }: Model) => ({
-      table: displayName(DATA_SCHEMA, version.relation),
-      definition: definition.text,
-    });
+    return versionsOf(tx, environment, graph, models);
+  });
+}
 
-    const [only] = eras;
-    if (!only || isTimeRange(only.table))
-      return eras.map(({ table, start, end }) => ({
-        model: table.name,
-        from: toIso(start),
-        to: end === FOREVER ? null : toIso(end),
-        planId: plans.get(table.version.relation) ?? null,
-        ...served(table),
-      }));
+export async function versionsOf(
+  tx: Transaction,
+  environment: string,
+  graph: Graph,
+  models: readonly Model[],
+): Promise<ModelVersion[]> {
+  const eras = models.flatMap((model) => graph.eras(model));
+  const plans = await readFirstServed(
+    tx,
+    environment,
+    eras.map(({ table }) => table.version.relation),
+  );
+  const served = ({ version, definition }: Model) => ({
+    table: displayName(DATA_SCHEMA, version.relation),
+    definition: definition.text,
+  });
 
-    const model = only.table.name;
-    const promotions = (await listPromotions(tx, environment, ALL_PROMOTIONS))
-      .filter(({ changes }) => changes.some((change) => change.model === model && change.change !== 'metadata'))
-      .reverse();
-    return promotions.flatMap(({ planId, promotedAt, changes }, i) => {
-      if (changes.some((change) => change.model === model && change.change === 'removed')) return [];
-      const to = promotions[i + 1]?.promotedAt ?? null;
-      return {
-        model,
-        from: promotedAt,
-        to,
-        planId,
-        ...(to === null ? served(only.table) : { table: null, definition: null }),
-      };
-    });
+  const [only] = eras;
+  if (!only || isTimeRange(only.table))
+    return eras.map(({ table, start, end }) => ({
+      model: table.name,
+      from: toIso(start),
+      to: end === FOREVER ? null : toIso(end),
+      planId: plans.get(table.version.relation) ?? null,
+      ...served(table),
+    }));
+
+  const model = only.table.name;
+  const promotions = (await listPromotions(tx, environment, ALL_PROMOTIONS))
+    .filter(({ changes }) => changes.some((change) => change.model === model && change.change !== 'metadata'))
+    .reverse();
+  return promotions.flatMap(({ planId, promotedAt, changes }, i) => {
+    if (changes.some((change) => change.model === model && change.change === 'removed')) return [];
+    const to = promotions[i + 1]?.promotedAt ?? null;
+    return {
+      model,
+      from: promotedAt,
+      to,
+      planId,
+      ...(to === null ? served(only.table) : { table: null, definition: null }),
+    };
   });
 }

@@ -65,22 +65,25 @@ export interface QuarantineList {
 }
 
 const OF_MODEL = 'FROM tidemark.quarantine WHERE environment = $1 AND ($2::text IS NULL OR model = $2)';
+const WITHIN = 'coalesce(interval_start, quarantined_at) <@ $3::tstzrange';
 
 export async function listLetters(
   tx: Transaction,
   environment: string,
   model: string | undefined,
   limit: number,
+  span?: Span,
 ): Promise<QuarantineList> {
+  const within = span ? `[${toIso(span.start)},${toIso(span.end)})` : '(,)';
   const counts = await tx.rows<{ model: string; count: number }>(
-    `SELECT model, count(*)::float8 ${OF_MODEL} GROUP BY model ORDER BY model`,
-    [environment, model],
+    `SELECT model, count(*)::float8 ${OF_MODEL} AND ${WITHIN} GROUP BY model ORDER BY model`,
+    [environment, model, within],
   );
   const rows = await tx.rows<QuarantinedRow>(
     `SELECT id::text, model, ${isoText('interval_start')} AS "intervalStart", ${isoText('interval_end')} AS "intervalEnd", reasons,
             (SELECT json_object_agg(key, value) FROM json_each_text(payload)) AS payload, run, ${isoText('quarantined_at')} AS "quarantinedAt"
-     FROM (SELECT * ${OF_MODEL} ORDER BY model, interval_start DESC, id LIMIT $3) AS listed`,
-    [environment, model, limit],
+     FROM (SELECT * ${OF_MODEL} AND ${WITHIN} ORDER BY model, interval_start DESC, id LIMIT $4) AS listed`,
+    [environment, model, within, limit],
   );
   return { counts: Object.fromEntries(counts.map((row) => [row.model, row.count])), rows };
 }

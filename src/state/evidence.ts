@@ -61,6 +61,10 @@ export interface EvidenceFilter {
 
 export const isoText = (column: string) => `(to_json(${column} AT TIME ZONE 'UTC') #>> '{}') || 'Z'`;
 
+export const EVIDENCE_COLUMNS = `id, ${isoText('checked_at')} AS "checkedAt", run, environment, model, source, audit,
+  ${isoText('interval_start')} AS "intervalStart", ${isoText('interval_end')} AS "intervalEnd",
+  measure, expected, actual, variance, status, rolled_back AS "rolledBack"`;
+
 /** The records after an id, oldest first. */
 export function readEvidence(
   tx: Transaction,
@@ -69,9 +73,7 @@ export function readEvidence(
   limit: number,
 ): Promise<EvidenceRecord[]> {
   return tx.rows(
-    `SELECT id, ${isoText('checked_at')} AS "checkedAt", run, environment, model, source, audit,
-            ${isoText('interval_start')} AS "intervalStart", ${isoText('interval_end')} AS "intervalEnd",
-            measure, expected, actual, variance, status, rolled_back AS "rolledBack"
+    `SELECT ${EVIDENCE_COLUMNS}
      FROM tidemark.evidence
      WHERE id > $1 AND ($3::text IS NULL OR environment = $3) AND ($4::text IS NULL OR $4 IN (model, source))
        AND ($5::text IS NULL OR run = $5) AND ($6::text IS NULL OR status = $6)

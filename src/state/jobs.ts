@@ -96,10 +96,11 @@ export async function readJob(tx: Transaction, id: string, { lock = false } = {}
 }
 
 /** All that are open, and the latest others. */
-export function listJobs(tx: Transaction, limit: number): Promise<JobRecord[]> {
+export function listJobs(tx: Transaction, limit: number, type?: JobRecord['type']): Promise<JobRecord[]> {
   return tx.rows(
-    `${RECORDS} WHERE finished_at IS NULL OR id IN (SELECT id FROM tidemark.jobs ORDER BY created_at DESC LIMIT $1) ORDER BY created_at DESC`,
-    [limit],
+    `${RECORDS} WHERE type = coalesce($2, type) AND (finished_at IS NULL OR id IN (
+       SELECT id FROM tidemark.jobs WHERE type = coalesce($2, type) ORDER BY created_at DESC LIMIT $1)) ORDER BY created_at DESC`,
+    [limit, type],
   );
 }
 

@@ -54,9 +54,13 @@ export function unreachable({ address }: TemporalServer): TidemarkError {
   );
 }
 
-export function workflowUrl({ uiUrl, namespace }: TemporalServer, workflowId: string): string | undefined {
+function pageUrl({ uiUrl, namespace }: TemporalServer, section: string, id: string): string | undefined {
   return (
     uiUrl &&
-    `${uiUrl.replace(/\/$/, '')}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(workflowId)}`
+    `${uiUrl.replace(/\/$/, '')}/namespaces/${encodeURIComponent(namespace)}/${section}/${encodeURIComponent(id)}`
   );
 }
+
+export const workflowUrl = (server: TemporalServer, workflowId: string) => pageUrl(server, 'workflows', workflowId);
+
+export const scheduleUrl = (server: TemporalServer, scheduleId: string) => pageUrl(server, 'schedules', scheduleId);

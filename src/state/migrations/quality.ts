@@ -18,6 +18,7 @@ export const QUALITY = `
     rolled_back boolean NOT NULL
   );
   CREATE INDEX ON tidemark.check_results (model, id);
+  CREATE INDEX ON tidemark.check_results (run);
 
   CREATE VIEW tidemark.evidence AS
   SELECT id, checked_at, run, environment, model, source, audit, interval_start, interval_end,
