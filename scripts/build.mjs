@@ -4,6 +4,7 @@ import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { buildSync } from 'esbuild';
+import { buildPage } from './build-page.mjs';
 
 rmSync('dist', { recursive: true, force: true });
 execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: 'inherit' });
@@ -22,6 +23,7 @@ buildSync({
   target: 'node20',
 });
 chmodSync('dist/src/cli/main.js', 0o755);
+buildPage();
 
 // The entry that the plugin gives to a user's bundler. CommonJS, since `export *` would drop their default workflow.
 writeFileSync(

@@ -15,6 +15,7 @@ import { addScheduleCommands } from './commands/schedule.ts';
 import { addServiceCommands } from './commands/services.ts';
 import { addTestCommands } from './commands/test.ts';
 import { addTableDiffCommand } from './commands/table-diff.ts';
+import { addUiCommand } from './commands/ui.ts';
 import type { GlobalFlags } from './context.ts';
 import { printable } from './text.ts';
 
@@ -41,6 +42,7 @@ addLintCommand(program);
 addTestCommands(program);
 addTableDiffCommand(program);
 addQualityCommands(program);
+addUiCommand(program);
 addServiceCommands(program);
 
 // As when the output is piped into head.
