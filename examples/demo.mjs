@@ -133,4 +133,5 @@ console.log(`
 The services are still running.
   Temporal UI  ${colors.bold(temporalUiUrl)}
   Try more     ${typed('environments')}
-  Stop them    ${typed('down')}`);
+  Stop them    ${typed('down')}
+  Web page     ${colors.bold(ask('ui', '--detach', '--no-open').url)}`);

@@ -19,7 +19,8 @@ test('the demo replaces an earlier one, and ends with an approved change on serv
   });
   expect(stdout).toContain('awaiting_approval');
   expect(stderr).toContain('nothing is computed');
-  expect(stdout).toMatch(/Stop them .* down\n$/);
+  const [, page] = /Stop them .* down\n +Web page +(\S+)\n$/.exec(stdout);
+  expect((await fetch(page)).status).toBe(200);
   expect(await mine.value(`SELECT count(*) FROM pg_namespace WHERE nspname IN ('raw', 'tidemark')`)).toBe('0');
 
   const ask = (...args) => folder.json('-p', 'demo', ...args);
@@ -27,6 +28,8 @@ test('the demo replaces an earlier one, and ends with an approved change on serv
   const revenue = `SELECT count(DISTINCT order_date) >= 90, sum(orders) = (SELECT count(*) FROM shop.orders WHERE status = 'delivered' AND (channel <> 'store' OR order_date < current_date - 2)) FROM reports.daily_revenue`;
   expect((await ask('fetchdf', revenue)).rows).toEqual([['t', 't']]);
   expect((await fetch(/Temporal UI +(\S+)\n.*Try more/.exec(stdout)[1])).status).toBe(200);
+  expect((await ask('down')).stopped).toContain('ui');
+  await expect(fetch(page)).rejects.toThrow();
 }, 240_000);
 
 test('it deletes no folder that it did not make', async () => {
