@@ -36,7 +36,7 @@ const viewsOf = (planId) => [
   [
     `One asset, ${count(hours)} intervals`,
     '/assets/long.hours',
-    `text=${count(hours)} done >> xpath=//ancestor::main//canvas`,
+    'main:has(.month .cell) canvas',
   ],
   [`The plan that added them all`, `/plans/${planId}`, '.tiles path, .node'],
   ['Quality, 30 days', '/quality?end=2025-12-31', '.matrix .cell'],
@@ -59,7 +59,8 @@ async function firstView(path, drawn) {
     url.searchParams.set('token', new URL(printed).searchParams.get('token'));
     const began = performance.now();
     await page.goto(url.href, { waitUntil: 'commit' });
-    await page.locator(drawn).first().waitFor();
+    // Frame by frame: a locator's waits back off to half a second.
+    await page.waitForFunction((selector) => globalThis.document.querySelector(selector) !== null, drawn);
     return (performance.now() - began) / 1000;
   } finally {
     await browser.close();
