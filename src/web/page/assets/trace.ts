@@ -1,3 +1,4 @@
+import { groupBy } from '../../../groups.ts';
 import type { LineageGraph, LineageNode } from '../../../index.ts';
 import { displayName } from '../../../sql/names.ts';
 import type { Spotlight } from '../graph/graph.tsx';
@@ -15,11 +16,12 @@ export interface Trace {
 /** What only decides the rows above a column is left out, or nearly every ancestor would light up. */
 export function traceOf({ target, nodes, upstream, downstream }: LineageGraph): Trace {
   const byId = new Map(nodes.map((node) => [node.id, node]));
-  const inputs = new Map<string, string[]>();
-  for (const { from, to } of upstream ?? [])
-    if (byId.get(from)?.kind === 'column') inputs.set(to, [...(inputs.get(to) ?? []), from]);
+  const inputs = groupBy(
+    (upstream ?? []).filter(({ from }) => byId.get(from)?.kind === 'column'),
+    ({ to }) => to,
+  );
   const above = new Set([target]);
-  for (const id of above) for (const input of inputs.get(id) ?? []) above.add(input);
+  for (const id of above) for (const { from } of inputs.get(id) ?? []) above.add(from);
   const below = new Set(downstream?.map(({ to }) => to));
 
   const nodesOf = (ids: Iterable<string>) => [...ids].flatMap((id) => byId.get(id) ?? []);
