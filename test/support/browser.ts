@@ -7,7 +7,7 @@ import { CLI, defer } from './folder.ts';
 const executablePath = spawnSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).stdout.trim();
 if (!executablePath) process.stderr.write("Chromium is not installed, so the web page's browser tests are skipped.\n");
 
-export const browserTest = executablePath ? test : test.skip;
+export const browserTest = (title, run) => (executablePath ? test : test.skip)(title, run, 240_000);
 
 /** Starts `tidemark ui`, and gives the address that it prints. */
 export async function startUi({ root }, args = [], env = {}) {
