@@ -33,11 +33,7 @@ const count = (number) => number.toLocaleString('en-US');
 /** Each view's path, and what is there once it is drawn. */
 const viewsOf = (planId) => [
   [`Assets, ${count(models.length + 1)} models`, '/assets', '.tiles path, .node'],
-  [
-    `One asset, ${count(hours)} intervals`,
-    '/assets/long.hours',
-    'main:has(.month .cell) canvas',
-  ],
+  [`One asset, ${count(hours)} intervals`, '/assets/long.hours', 'main:has(.month .cell) canvas'],
   [`The plan that added them all`, `/plans/${planId}`, '.tiles path, .node'],
   ['Quality, 30 days', '/quality?end=2025-12-31', '.matrix .cell'],
 ];
