@@ -6,7 +6,9 @@ import type { Place, Problems } from '../errors.ts';
 import type { Column } from '../model/definition.ts';
 import { canonicalName } from '../sql/names.ts';
 import type { Config } from './config.ts';
+import { splitNullability } from './contract-fields.ts';
 import { isFile, listFiles, readProjectFile } from './files.ts';
+import { readSourceContract, SOURCE_TERMS, type WrittenContract } from './source-contract.ts';
 import { harmless, keyed, reading, validate } from './validate.ts';
 import { parseYaml } from './yaml-file.ts';
 
@@ -16,6 +18,9 @@ export interface ExternalModel extends Place {
   readonly description?: string;
   readonly columns: readonly Column[];
   readonly audits?: readonly WrittenAudit[];
+  readonly contract?: WrittenContract;
+  /** The entry as the file has it, if it has a contract. */
+  readonly written?: unknown;
 }
 
 const Argument = z.union([z.string(), z.number(), z.boolean()]);
@@ -36,16 +41,13 @@ export const EXTERNAL_MODELS_FILE = 'external_models.yaml';
 
 const Entry = keyed({
   name: z.string().transform(reading(canonicalName, 'schema.table')),
-  description: z.string().nullish(),
+  ...SOURCE_TERMS,
   gateway: z.string().nullish(),
-  columns: z.record(z.string(), z.string()).nullish(),
   audits: z.array(AuditEntry).nullish(),
   dialect: harmless,
   start: harmless,
   cron: harmless,
-  owner: harmless,
   tags: harmless,
-  column_descriptions: harmless,
 });
 
 /** Hand-written entries in external_models/ come last, and so win over the generated file. */
@@ -64,20 +66,38 @@ export function readExternalModels({ root, gateway }: Config, problems: Problems
         subject: 'an external model',
       });
       if (!entry || (entry.gateway ?? gateway).toLowerCase() !== gateway.toLowerCase()) return [];
-      const columns = Object.entries(entry.columns ?? {}).map(([name, type]) => ({ name, type }));
+      const columns = Object.entries(entry.columns ?? {}).map(([name, type]) => ({
+        name,
+        type: splitNullability(type).type,
+      }));
       const audits = entry.audits?.map((audit, j) => ({ ...placeOf([i, 'audits', j]), entry: audit }));
-      return [{ ...placeOf([i]), name: entry.name, description: entry.description ?? undefined, columns, audits }];
+      const contract = readSourceContract(entry, (...path) => placeOf([i, ...path]), problems);
+      const { name, description } = entry;
+      return [
+        {
+          ...placeOf([i]),
+          name,
+          description: description ?? undefined,
+          columns,
+          audits,
+          ...(contract && { contract, written }),
+        },
+      ];
     });
   });
   return [...new Map(entries.flat().map((entry) => [entry.name, entry])).values()];
 }
 
+/** An entry with a contract stays as it is: it says what the source should be, and not what it is. */
 export function writeExternalModels(root: string, sources: readonly Omit<ExternalModel, keyof Place>[]): void {
-  const entries = sources.map(({ name, description, columns, audits }) => ({
-    name,
-    description,
-    columns: new Map(columns.map((column) => [column.name, column.type])),
-    audits: audits?.map(({ entry }) => entry),
-  }));
+  const entries = sources.map(
+    ({ name, description, columns, audits, written }) =>
+      written ?? {
+        name,
+        description,
+        columns: new Map(columns.map((column) => [column.name, column.type])),
+        audits: audits?.map(({ entry }) => entry),
+      },
+  );
   writeFileSync(join(root, EXTERNAL_MODELS_FILE), stringify(entries));
 }

@@ -1,10 +1,11 @@
 import { z } from 'zod';
-import type { Column, Grant, Metadata } from '../model/definition.ts';
+import type { Grant, Metadata } from '../model/definition.ts';
 import { canonicalName, fitsIdentifier, MAX_IDENTIFIER_BYTES } from '../sql/names.ts';
 import type { Phrase } from '../sql/phrase.ts';
 import { INSTANT_FORMS, parseInstant } from '../time/instant.ts';
 import { UNITS } from '../time/unit.ts';
 import { UTC } from '../time/zone.ts';
+import { allowedValues, completeness, declaredColumnsOf, freshness } from './contract-header.ts';
 import * as header from './header.ts';
 import { cron } from './shared-fields.ts';
 import { harmless, keyed, reading, unsupported } from './validate.ts';
@@ -58,16 +59,6 @@ const end = header.text.transform(
   }, 'a fixed time, such as 2026-03-31 or 2026-03-31 06:00:00'),
 );
 
-function columnOf(entry: Phrase): Column | undefined {
-  const [column, type] = [header.columnOf(entry.slice(0, 1)), entry.slice(1)];
-  if (column === undefined || type.isEmpty) return undefined;
-  // On one line and without comments, since it is written into casts.
-  const spelled = type.tokens.map(
-    (token, i) => (i > 0 && token.start > (type.tokens[i - 1]?.end ?? 0) ? ' ' : '') + token.text,
-  );
-  return { name: column, type: spelled.join('') };
-}
-
 const PRIVILEGES = /^(select|insert|update|delete|truncate|references|trigger|maintain|all( privileges)?)$/;
 
 function grantsOf(value: Phrase): Grant[] | undefined {
@@ -103,7 +94,9 @@ export const ModelHeader = keyed({
   interval_unit: header.lowerText.pipe(z.enum(UNITS)).optional(),
   enabled: header.flag.default(true),
   stamp: header.text.optional(),
-  columns: header.field((value) => header.all(value.items(), columnOf), '(name type, …)').optional(),
+  columns: header
+    .field((value) => declaredColumnsOf(value)?.map(({ name, type }) => ({ name, type })), '(name type, …)')
+    .optional(),
   depends_on: header
     .field(
       (value) =>
@@ -129,8 +122,11 @@ export const ModelHeader = keyed({
   grants_target_layer: header.lowerText.pipe(z.enum(['virtual', 'physical', 'all'])).default('virtual'),
   ignored_rules: header.texts.default([]),
   allow_partials: header.flag.default(false),
-  contract: unsupported('Declare columns, which fixes the names and types.'),
-  freshness: unsupported('Use `tidemark check_intervals` to see what is overdue.'),
+  contract: header.flag.default(false),
+  column_units: textPairs(header.columnOf, "(column = 'unit', …)").default([]),
+  allowed_values: allowedValues.default([]),
+  freshness: freshness.optional(),
+  completeness: completeness.optional(),
   gateway: unsupported('A project runs on one gateway, chosen with --gateway.'),
   signals: unsupported('Start `tidemark run` when the source is ready.'),
   physical_version: unsupported('Remove it: a table is found by its fingerprint.'),
