@@ -2,6 +2,7 @@ import { syncEnvironment, syncJanitor } from '../deploy/scheduling.ts';
 import { TidemarkError } from '../errors.ts';
 import { readDeploymentId, saveRetention, setScheduled } from '../state/environments.ts';
 import { distrustSchedules, lockSchedules, readSchedules, type ScheduleRecord } from '../state/schedules.ts';
+import { isWatchId } from '../temporal/names.ts';
 import { nextTick } from '../time/cron.ts';
 import { toIso } from '../time/instant.ts';
 import { noSuchEnvironment, type Session } from './session.ts';
@@ -12,6 +13,8 @@ export interface ScheduleSummary {
   readonly id: string;
   /** Null for the janitor's. */
   readonly environment: string | null;
+  /** It starts runs, looks at the SLAs, or cleans up. */
+  readonly purpose: 'run' | 'sla' | 'janitor';
   readonly crons: readonly string[];
   readonly timeZone: string;
   /** `missing`: Temporal no longer has it, and `sync` makes it again. */
@@ -23,6 +26,11 @@ export interface ScheduleSummary {
 
 /** Whose schedules: an environment's, prod's by default, or the janitor's. */
 export type ScheduleOwner = string | { readonly janitor: true };
+
+export interface PauseOptions {
+  /** The schedule that looks at the environment's SLAs, in place of those that run it. */
+  readonly sla?: boolean;
+}
 
 /** Each call gives the schedules that it concerned. */
 export class ScheduleControl {
@@ -56,14 +64,14 @@ export class ScheduleControl {
     );
   }
 
-  /** No more runs start. One that has started goes on. */
-  pause(owner?: ScheduleOwner): Promise<ScheduleSummary[]> {
-    return this.setPaused(this.nameOf(owner), true);
+  /** No more runs start. One that has started goes on, and the SLAs are still watched. */
+  pause(owner?: ScheduleOwner, { sla = false }: PauseOptions = {}): Promise<ScheduleSummary[]> {
+    return this.setPaused(this.nameOf(owner), true, sla);
   }
 
   /** The next tick fills what came due during the pause. */
-  resume(owner?: ScheduleOwner): Promise<ScheduleSummary[]> {
-    return this.setPaused(this.nameOf(owner), false);
+  resume(owner?: ScheduleOwner, { sla = false }: PauseOptions = {}): Promise<ScheduleSummary[]> {
+    return this.setPaused(this.nameOf(owner), false, sla);
   }
 
   /** The janitor's goes with the last environment's. Gives the ids of those that were deleted. */
@@ -86,15 +94,17 @@ export class ScheduleControl {
     return typeof owner === 'object' ? null : this.session.environment(owner);
   }
 
-  private async setPaused(name: string | null, isPaused: boolean): Promise<ScheduleSummary[]> {
+  private async setPaused(name: string | null, isPaused: boolean, isWatch: boolean): Promise<ScheduleSummary[]> {
     await this.requireSome(name);
+    if (isWatch && !(await this.records(name)).some(({ id }) => isWatchId(id)))
+      throw new TidemarkError(`No schedule watches an SLA of ${name ?? 'the janitor'}.`);
     const [database, { schedules }] = [await this.session.database(), await this.session.workflows()];
     const note = `${isPaused ? 'Paused' : 'Resumed'} by ${this.session.user}`;
     await database.transaction(async (tx) => {
       // A promotion may be replacing them.
       await lockSchedules(tx, name);
       for (const { id, environment } of await readSchedules(tx))
-        if (environment === name) await schedules.setPaused(id, isPaused, note);
+        if (environment === name && isWatchId(id) === isWatch) await schedules.setPaused(id, isPaused, note);
     });
     return this.summarize(await this.records(name));
   }
@@ -121,6 +131,7 @@ export class ScheduleControl {
         const ticks = state === 'active' ? crons.map((cron) => nextTick({ cron, cronZone: zone }, Date.now())) : [];
         return {
           ...{ id, environment, crons, timeZone: zone },
+          purpose: environment === null ? 'janitor' : isWatchId(id) ? 'sla' : 'run',
           state,
           lastTickAt: found?.lastTick === undefined ? null : toIso(found.lastTick - (found.lastTick % 1000)),
           nextTickAt: ticks.length > 0 ? toIso(Math.min(...ticks)) : null,

@@ -1,12 +1,14 @@
+import { subjectsOf } from '../contracts/watch.ts';
 import { messageOf } from '../errors.ts';
 import { PROD } from '../model/environment.ts';
+import type { Graph } from '../model/graph.ts';
 import { incrementsOf } from '../model/kind.ts';
 import { hasLedger } from '../model/model.ts';
 import { readDeployment } from '../state/deployments.ts';
 import { readEnvironment } from '../state/environments.ts';
 import { readJob, setError } from '../state/jobs.ts';
 import { forgetSchedule, lockSchedules, readSchedules, saveSchedule, type ScheduleRecord } from '../state/schedules.ts';
-import { janitorScheduleIdOf, scheduleIdOf } from '../temporal/names.ts';
+import { isWatchId, janitorScheduleIdOf, scheduleIdOf, watchScheduleIdOf } from '../temporal/names.ts';
 import type { Schedules } from '../temporal/schedules.ts';
 import type { Database } from '../warehouse/database.ts';
 import { isTransient } from '../warehouse/errors.ts';
@@ -14,6 +16,8 @@ import type { Transaction } from '../warehouse/transaction.ts';
 
 /** Away from the round times at which models run, since an environment is not deleted during a run. */
 const JANITOR_CRON = '43 3 * * *';
+/** Just before the times at which models run, so that a run at work is not taken for a late one. */
+const WATCH_CRON = '4-59/5 * * * *';
 
 /** Gives an environment the Schedules that its deployed models call for: none once it is unscheduled or deleted. */
 export function syncEnvironment(database: Database, schedules: Schedules, environment: string): Promise<void> {
@@ -50,11 +54,16 @@ export async function followPromotion(
   }
 }
 
-/** One for each time zone, which is all that a Schedule can have. */
 async function wantedBy(tx: Transaction, environment: string, warehouseId: string): Promise<ScheduleRecord[]> {
   const record = await readEnvironment(tx, environment);
   if (!record?.isScheduled) return [];
   const { graph } = await readDeployment(tx, record.deployment);
+  const watch = { id: watchScheduleIdOf(warehouseId, environment), environment, zone: 'UTC', crons: [WATCH_CRON] };
+  return [...runSchedules(graph, environment, warehouseId), ...(subjectsOf(graph).length > 0 ? [watch] : [])];
+}
+
+/** One for each time zone, which is all that a Schedule can have. */
+function runSchedules(graph: Graph, environment: string, warehouseId: string): ScheduleRecord[] {
   const crons = graph.nodes
     .filter((model) => hasLedger(model) && model.definition.kind.name !== 'SEED')
     .flatMap(({ definition: { kind, schedule } }) => {
@@ -100,12 +109,12 @@ async function applyChanges(
   wanted: readonly ScheduleRecord[],
 ): Promise<void> {
   const states = new Map(await Promise.all(known.map(async ({ id }) => [id, await schedules.stateOf(id)] as const)));
-  const existing = [...states.values()].filter((state) => state !== undefined);
+  const existing = [...states].flatMap(([id, state]) => (state && !isWatchId(id) ? [state] : []));
   const isPaused = existing.length > 0 && existing.every((state) => state.isPaused);
 
   for (const record of wanted) {
     // An update sends the whole Schedule, and so could undo a pause made at that moment: only when needed.
-    if (!states.get(record.id)) await schedules.create(record, isPaused);
+    if (!states.get(record.id)) await schedules.create(record, isPaused && !isWatchId(record.id));
     else if (known.find(({ id }) => id === record.id)?.crons.join('\n') !== record.crons.join('\n'))
       await schedules.update(record);
     await saveSchedule(tx, record);

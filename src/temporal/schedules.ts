@@ -8,9 +8,10 @@ import {
 } from '@temporalio/client';
 import type { JanitorInput } from '../../workflows/janitor.ts';
 import type { TickInput } from '../../workflows/tick.ts';
+import type { WatchInput } from '../../workflows/watch.ts';
 import type { ScheduleRecord } from '../state/schedules.ts';
 import { calendarsOf, type Calendar } from '../time/calendar.ts';
-import { taskQueueOf } from './names.ts';
+import { isWatchId, taskQueueOf } from './names.ts';
 
 export interface ScheduleState {
   readonly isPaused: boolean;
@@ -69,20 +70,22 @@ export class Schedules {
     const calendars = crons.flatMap((cron) =>
       calendarsOf({ cron, cronZone: zone }, Date.now()).map((calendar) => specOf(calendar, cron)),
     );
-    const start =
-      environment === null
-        ? { workflowType: 'tidemarkJanitor', args: [{} satisfies JanitorInput], staticSummary: 'Scheduled janitor' }
-        : {
-            workflowType: 'tidemarkTick',
-            args: [{ environment } satisfies TickInput],
-            staticSummary: `Look for what is due in ${environment}`,
-          };
+    const start = workflowOf(id, environment);
     return {
       spec: { calendars, timezone: zone },
       action: { type: 'startWorkflow', workflowId: id, taskQueue: taskQueueOf(this.warehouseId), ...start },
       policies: POLICIES,
     };
   }
+}
+
+function workflowOf(id: string, environment: string | null) {
+  if (environment === null)
+    return { workflowType: 'tidemarkJanitor', args: [{} satisfies JanitorInput], staticSummary: 'Scheduled janitor' };
+  const args = [{ environment } satisfies TickInput & WatchInput];
+  return isWatchId(id)
+    ? { workflowType: 'tidemarkWatch', args, staticSummary: `Look at the SLAs of ${environment}` }
+    : { workflowType: 'tidemarkTick', args, staticSummary: `Look for what is due in ${environment}` };
 }
 
 /** Temporal's own cron strings differ from the models': no L or #, and a day must match the weekday too. */
