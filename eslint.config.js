@@ -10,6 +10,7 @@ const INNER = [
   'state',
   'warehouse',
   'quality',
+  'contracts',
   'diff',
   'foreign',
   'unit-tests',

@@ -112,6 +112,7 @@ function requestFor(
 
   const scope: CheckScope = {
     model,
+    graph,
     table: model ? physical(model.version.relation) : sql`(SELECT)`,
     alias: table,
     filter: timed && span && hasWindow ? timeFilter(timed, span) : undefined,

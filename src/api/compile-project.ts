@@ -1,3 +1,4 @@
+import { checkSourceContracts } from '../contracts/columns.ts';
 import { Problems } from '../errors.ts';
 import type { Category } from '../model/categorization.ts';
 import { placeOfKey, type Definition } from '../model/definition.ts';
@@ -112,6 +113,7 @@ export async function compileProject(
     buildGraph(candidates, compiled, routines, { ...precedents, categories: new Map() }),
   );
   checkSources(definitions, sources, state.database, problems);
+  await checkSourceContracts(database, definitions.values(), sourceColumns, problems);
   await database.read((tx) => checkRoles(tx, candidates, problems));
   const changed = candidates.flatMap(({ definition, unchanged }) =>
     unchanged ? [] : (graph.node(definition.name) ?? []),

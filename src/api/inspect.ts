@@ -131,7 +131,7 @@ export async function createExternalModels(session: Session): Promise<ExternalMo
   const declared = new Map(externalModels.map((external) => [external.name, external]));
   const isHandWritten = (name: string) => declared.get(name)?.file.startsWith('external_models/') === true;
   const read = Array.from(definitions.values()).flatMap(({ sources }) => sources.map(({ name }) => name));
-  const audited = externalModels.flatMap(({ name, audits }) => (audits ? [name] : []));
+  const audited = externalModels.flatMap(({ name, audits, contract }) => ((audits ?? contract) ? [name] : []));
   const names = [...new Set([...read, ...audited])].filter((name) => !isHandWritten(name)).sort();
   const sources = await session.read((tx) => readSources(tx, names));
   const entries = names.flatMap((name) => {

@@ -1,3 +1,4 @@
+import { weighContracts } from '../contracts/breaks.ts';
 import { Problems, TidemarkError } from '../errors.ts';
 import { lintModels, type Finding } from '../lint/lint.ts';
 import { PROD } from '../model/environment.ts';
@@ -42,6 +43,8 @@ export interface PlanOptions extends CompileOptions, CategoryOptions {
   readonly allowDestructiveModels?: readonly string[];
   /** Selectors. These models may gain a column or a wider type forward-only, without a warning. */
   readonly allowAdditiveModels?: readonly string[];
+  /** Selectors. These models may break the contract that they have in prod. */
+  readonly allowContractBreaks?: readonly string[];
   readonly skipLinter?: boolean;
   /** Do not run the unit tests, which a plan with changes otherwise must pass. */
   readonly skipTests?: boolean;
@@ -93,6 +96,9 @@ export async function draftPlan(
   };
   const histories = revert && environment !== PROD ? [] : [prod?.graph, base?.graph];
   const { changes, hazards } = weighChanges(found, graph, histories, consent, problems);
+  const mayBreak = prod && selectIn(config.root, options.allowContractBreaks, prod.graph);
+  const isAllowed = (model: string) => origin !== 'files' || mayBreak?.some(({ name }) => name === model) === true;
+  hazards.push(...weighContracts({ graph, prod: prod?.graph, base: base?.graph }, isAllowed, problems));
   const restatement =
     origin === 'deployed'
       ? { ...restatementOf(config.root, restateModels, graph, compiled.outlook), spans: options.restateSpans }

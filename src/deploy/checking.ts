@@ -105,6 +105,8 @@ export class Inspection {
     const own = isPartitioned(model) ? span : undefined;
     const scope: CheckScope = {
       model,
+      graph: this.graph,
+      isBatch: true,
       table: physical(version.relation),
       alias: definition.table,
       filter: timeFilter(model, span),

@@ -1,5 +1,6 @@
 import type { Place } from '../errors.ts';
 import type { Template } from '../sql/template.ts';
+import type { AnomalyTest, DriftTest } from './anomaly.ts';
 
 /** Either may be left out. */
 export interface Bounds {
@@ -10,6 +11,9 @@ export interface Bounds {
 
 /** What a check looks for, as plain data. Each type has one evaluator in src/quality/evaluators. */
 export type Test =
+  | AnomalyTest
+  | DriftTest
+  | { readonly type: 'columns'; readonly columns: readonly { readonly name: string; readonly type: string }[] }
   | {
       readonly type: 'rows';
       readonly failsWhen: Template;

@@ -2,6 +2,7 @@ import type { Place } from '../errors.ts';
 import { modelsIn, type Template } from '../sql/template.ts';
 import type { Schedule } from '../time/schedule.ts';
 import type { Check } from './check.ts';
+import type { Contract, SourceContract } from './contract.ts';
 import { isScd, type Kind } from './kind.ts';
 
 export interface Column {
@@ -50,6 +51,9 @@ export interface Definition extends Place {
   readonly embeds?: readonly Pick<Definition, 'name' | 'file' | 'text'>[];
   readonly settings: readonly (readonly [name: string, value: string])[];
   readonly declaredColumns?: readonly Column[];
+  readonly contract?: Contract;
+  /** Of the sources that it reads. */
+  readonly sourceContracts?: readonly SourceContract[];
   readonly stamp?: string;
   readonly checks: readonly Check[];
   /** It stands for a standalone audit, and has neither data nor a public view. */

@@ -2,6 +2,7 @@ import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff/lib/patch/create.js
 import { givenCategory } from '../model/categorization.ts';
 import { areSameColumns, isSameColumn, type Column } from '../model/definition.ts';
 import { dataTraits } from '../model/fingerprint.ts';
+import { termsOf } from '../model/contract.ts';
 import type { Graph } from '../model/graph.ts';
 import { incrementsOf } from '../model/kind.ts';
 import { isPartitioned, isRouter, type Model, type Version } from '../model/model.ts';
@@ -165,6 +166,7 @@ function metadataTraits({ definition, version }: Model): Record<string, unknown>
     owner: metadata.owner,
     description: metadata.description,
     'column descriptions': metadata.columnDescriptions,
+    contract: termsOf(definition.contract),
     tags: metadata.tags,
     grain: metadata.grains,
     references: metadata.references,

@@ -42,6 +42,8 @@ export interface Estimate {
 export interface Hazard {
   readonly name:
     | 'removes-model'
+    | 'breaks-contract'
+    | 'loosens-sla'
     | 'drops-column'
     | 'retypes-column'
     | 'recomputes-history'

@@ -1,3 +1,4 @@
+import { ANOMALY_AUDITS } from './audits/anomalies.ts';
 import type { Builtin } from './audits/builtin.ts';
 import { KEY_AUDITS } from './audits/keys.ts';
 import { STATISTICAL_AUDITS } from './audits/statistics.ts';
@@ -6,5 +7,12 @@ import { VALUE_AUDITS } from './audits/values.ts';
 import { VOLUME_AUDITS } from './audits/volume.ts';
 
 export const BUILTIN_AUDITS: ReadonlyMap<string, Builtin> = new Map(
-  Object.entries({ ...VALUE_AUDITS, ...KEY_AUDITS, ...TEXT_AUDITS, ...VOLUME_AUDITS, ...STATISTICAL_AUDITS }),
+  Object.entries({
+    ...ANOMALY_AUDITS,
+    ...VALUE_AUDITS,
+    ...KEY_AUDITS,
+    ...TEXT_AUDITS,
+    ...VOLUME_AUDITS,
+    ...STATISTICAL_AUDITS,
+  }),
 );

@@ -1,4 +1,5 @@
 import { fail, type Problems } from '../errors.ts';
+import { isAnomaly } from '../model/anomaly.ts';
 import { templatesOfTest, type Check, type Test } from '../model/check.ts';
 import { hashOf } from '../model/hash.ts';
 import type { BoundStatement } from '../sql/bind.ts';
@@ -17,7 +18,17 @@ import { SeverityArguments, severityOf } from './severity.ts';
 import { isQuery, readStatement, type SqlScope } from './statements.ts';
 
 /** The arguments that must be known when the project loads, and so may not hold a macro that varies. */
-const SETTLED_AT_LOAD = [...Object.keys(SeverityArguments.shape), 'threshold', 'inclusive', 'dependent', 'max_age'];
+const SETTLED_AT_LOAD = [
+  ...Object.keys(SeverityArguments.shape),
+  'threshold',
+  'inclusive',
+  'dependent',
+  'max_age',
+  'sigma',
+  'window',
+  'min_history',
+  'min_change',
+];
 
 /** Turns one entry of a model's `audits` into checks. */
 export function readChecks(
@@ -51,7 +62,7 @@ export function readChecks(
     return kept;
   };
   const toCheck = ([subject, test]: Finding): Check => {
-    const severity = severityOf(asked, custom?.blocking ?? builtinName === name, test, place);
+    const severity = severityOf(asked, custom?.blocking ?? (builtinName === name && !isAnomaly(test)), test, place);
     const meaning = hashOf(JSON.stringify(test, (_, value: unknown) => meanings.get(value) ?? value));
     const sieve = asked.on_failure === 'quarantine' ? { digest: meaning, mentions: namesIn(test, scope) } : undefined;
     const label = subject ? `${custom ? name : builtinName}(${subject.replace(/\s+/g, ' ')})` : name;

@@ -21,6 +21,7 @@ import { embeddedIn, isEmbedded, refuseUnembeddable, type Embedded } from './emb
 import { refuseBatchMacros } from './hooks.ts';
 import { readKind } from './kinds.ts';
 import type { MacroLibrary, MacroScope } from './macros/scope.ts';
+import { withContract } from './model-contract.ts';
 import type { ModelFile } from './model-file.ts';
 import { canonicalZone, metadataOf, type ModelHeader } from './model-header.ts';
 import { isQuery, readStatements, type SqlScope } from './statements.ts';
@@ -144,7 +145,7 @@ export async function defineModel(model: ModelFile, project: ProjectScope): Prom
   const readByChecks = checks.flatMap(({ test }) => templatesOfTest(test).flatMap(modelsIn));
   const readElsewhere = new Set([...readBySieves, ...[...pre, ...post].flatMap(({ template }) => modelsIn(template))]);
   const bounds = query && kind.name === 'INCREMENTAL_BY_TIME_RANGE' ? Object.entries(columnsBoundByStart(query)) : [];
-  return {
+  const definition: Definition = {
     name,
     schema,
     table,
@@ -171,6 +172,7 @@ export async function defineModel(model: ModelFile, project: ProjectScope): Prom
     sources: sourcesOf(statements),
     boundByStart: Object.fromEntries(bounds.filter(([parent]) => !readElsewhere.has(parent))),
   };
+  return withContract(definition, model, auditing, problems);
 }
 
 function splitAtQuery({ start }: ModelFile, kind: Kind, statements: readonly BoundStatement[]) {

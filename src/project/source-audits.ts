@@ -9,6 +9,7 @@ import { literal } from '../sql/text.ts';
 import { readChecks } from './checks.ts';
 import type { ProjectScope } from './define-model.ts';
 import type { ExternalModel, WrittenAudit } from './external-models.ts';
+import { sourceContractChecks } from './source-contract.ts';
 
 /**
  * Gives each source's checks to the models that read it. A table also gets those of the sources that it reads through
@@ -20,8 +21,9 @@ export function withSourceChecks(
   project: ProjectScope,
 ): readonly Definition[] {
   const audited = new Map(
-    sources.flatMap((source) => (source.audits ? [[source.name, checksOf(source, project)]] : [])),
+    sources.flatMap((source) => ((source.audits ?? source.contract) ? [[source.name, checksOf(source, project)]] : [])),
   );
+  const contracts = new Map(sources.map(({ name, contract }) => [name, contract?.terms]));
   if (audited.size === 0) return definitions;
   const views = new Map(definitions.filter(({ kind }) => kind.name === 'VIEW').map((view) => [view.name, view]));
 
@@ -35,11 +37,17 @@ export function withSourceChecks(
       .flatMap(({ test }) => templatesOfTest(test).flatMap(modelsIn))
       .filter((name) => project.modelNames.has(name) && name !== definition.name);
     const dependencies = [...new Set([...definition.dependencies, ...models])].sort();
-    return { ...definition, checks: [...checks, ...definition.checks], dependencies };
+    const sourceContracts = definition.sources.flatMap(({ name }) => contracts.get(name) ?? []);
+    return {
+      ...definition,
+      checks: [...checks, ...definition.checks],
+      dependencies,
+      ...(sourceContracts.length > 0 && { sourceContracts }),
+    };
   });
 }
 
-function checksOf({ name, audits = [] }: ExternalModel, project: ProjectScope): Check[] {
+function checksOf({ name, audits = [], contract }: ExternalModel, project: ProjectScope): Check[] {
   const { config, problems, modelNames } = project;
   const [table = '', schema = 'public'] = splitName(name)?.toReversed() ?? [];
   const scope = {
@@ -53,7 +61,7 @@ function checksOf({ name, audits = [] }: ExternalModel, project: ProjectScope): 
         fail(audit, 'tidemark takes no rows out of a source', 'Quarantine them in the model that reads it.');
       return { ...check, source: name, digest: hashOf(check.digest, name) };
     });
-  return problems.each(audits, read).flat();
+  return [...(contract ? sourceContractChecks(contract, scope, problems) : []), ...problems.each(audits, read).flat()];
 }
 
 /** Each value is SQL, except that the words in a YAML list of values need no second pair of quotes. */

@@ -1,5 +1,6 @@
 import type { Check } from '../model/check.ts';
 import type { Column } from '../model/definition.ts';
+import type { Graph } from '../model/graph.ts';
 import type { Model } from '../model/model.ts';
 import { splitName } from '../sql/names.ts';
 import { render, type Bindings, type Template } from '../sql/template.ts';
@@ -18,6 +19,12 @@ export interface CheckScope {
   readonly bindings: Bindings;
   /** Absent while a plan compiles the check, and for a source. */
   readonly model?: Model;
+  readonly graph?: Graph;
+  /** A batch is checking, so a check may store what it has seen. */
+  readonly isBatch?: boolean;
+  /** For a source: its name, and the scope of the model that reads it. */
+  readonly source?: string;
+  readonly reader?: CheckScope;
   /** The time that the rows cover, if the model is filled by interval. */
   readonly spans?: readonly Span[];
   /** The moment up to which the table should be complete. Default: the execution time. */
@@ -30,7 +37,7 @@ export interface CheckScope {
 export function scopeFor({ source }: Pick<Check, 'source'>, scope: CheckScope): CheckScope {
   if (source === undefined) return scope;
   const path = splitName(source) ?? [source];
-  return { table: identifier(...path), alias: path.at(-1) ?? source, bindings: scope.bindings };
+  return { table: identifier(...path), alias: path.at(-1) ?? source, bindings: scope.bindings, source, reader: scope };
 }
 
 export function fromTable({ table, alias }: CheckScope): Sql {

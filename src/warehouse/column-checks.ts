@@ -1,3 +1,4 @@
+import { checkTermColumns } from '../contracts/columns.ts';
 import type { Problems } from '../errors.ts';
 import { placeOfKey, type Column, type Definition } from '../model/definition.ts';
 import { timeColumnFault } from './time-column.ts';
@@ -17,6 +18,7 @@ export function checkColumns(definition: Definition, columns: readonly Column[],
       `The columns are ${columns.map((column) => column.name).join(', ')}.`,
     );
   }
+  checkTermColumns(definition, columns, problems);
   for (const { name } of columns.filter(({ type }) => type.includes(STAND_IN_PREFIX))) {
     problems.add(
       definition.query ?? definition,

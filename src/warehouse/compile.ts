@@ -1,3 +1,4 @@
+import { holdToContract } from '../contracts/columns.ts';
 import { fail, required, type Problems } from '../errors.ts';
 import { groupBy } from '../groups.ts';
 import { placeOfKey, readsItself, type Column, type Definition } from '../model/definition.ts';
@@ -16,7 +17,7 @@ import type { Transactions } from './database.ts';
 import { declarationIn } from './declarations.ts';
 import { refuseMidnightBounds } from './midnight-bounds.ts';
 import { isTransient, SqlError } from './errors.ts';
-import { columnDefinitions, sessionSettings, shapeSql, typedNull } from './relations.ts';
+import { columnDefinitions, sessionSettings, shapeSql, typedNull, uncastSql } from './relations.ts';
 import { bindItself } from './self-reading.ts';
 import type { Statement, Transaction } from './transaction.ts';
 
@@ -117,9 +118,14 @@ class Compiler {
       ...sessionSettings(definition),
       ...definition.preStatements.flatMap((statement) => declarationIn(statement, definition, bindings)),
     ];
-    const statements = [...declarations, ...samples(), create, ...checks];
+    const uncast = definition.contract?.isEnforced && uncastSql(definition, reading);
+    const setUp = [sql`SAVEPOINT model`, ...declarations, ...samples()];
     try {
-      await this.tx.run(sql`SAVEPOINT model`, ...statements);
+      if (uncast) {
+        await this.tx.run(...setUp);
+        await holdToContract(this.tx, definition, uncast, () => this.fresh());
+      }
+      await this.tx.run(...(uncast ? [] : setUp), create, ...checks);
     } catch (error) {
       if (definition.preStatements.length === 0 || !(error instanceof SqlError) || !MISSING_OBJECT.test(error.code))
         throw error;

@@ -40,13 +40,19 @@ export function typedNull(column: Column): Sql {
   return sql`CAST(NULL AS ${verbatim(column.type)})${collate(column)} AS ${identifier(column.name)}`;
 }
 
+export function uncastSql({ name, query }: Definition, bindings: Bindings): Sql {
+  return render(required(query, `query of ${name}`), bindings);
+}
+
 /**
  * A model's query, cast to the given columns if it declares any. Whatever goes before it must stay on one line, so
  * that errors keep their line numbers.
  */
 export function querySql(definition: Definition, bindings: Bindings, castTo = definition.declaredColumns): Sql {
-  const query = render(required(definition.query, `query of ${definition.name}`), bindings);
+  const query = uncastSql(definition, bindings);
   if (!castTo) return query;
+  // Under a contract, another type is a fault that a cast would hide.
+  if (definition.contract?.isEnforced) return sql`SELECT ${columnList(castTo)} FROM (${query}) AS query`;
   const casts = castTo.map(
     ({ name, type }) => sql`CAST(${identifier('query', name)} AS ${verbatim(type)}) AS ${identifier(name)}`,
   );

@@ -10,6 +10,7 @@ interface PlanFlags extends Omit<PlanOptions, 'noGaps'>, ReviewFlags {
   readonly backfillModel?: string[];
   readonly allowDestructiveModel?: string[];
   readonly allowAdditiveModel?: string[];
+  readonly allowContractBreak?: string[];
   readonly reprocessModel?: string[];
   readonly gaps: boolean;
   readonly restateModel?: string[];
@@ -48,6 +49,7 @@ export function addPlanCommands(program: Command): void {
     .option('--effective-from <time>', "that boundary (default: the end of prod's coverage at the promotion)")
     .option('--reprocess-model <selector>', "compute the history of these models again under today's logic", collect)
     .option('--allow-destructive-model <selector>', 'let these models lose columns or history', collect)
+    .option('--allow-contract-break <selector>', 'let these models break the contract that they have in prod', collect)
     .option(
       '--allow-additive-model <selector>',
       'let these models gain columns forward-only, without a warning',
@@ -100,6 +102,7 @@ function optionsOf(flags: PlanFlags, mayAsk: boolean): PlanOptions {
     backfillModels: flags.backfillModel,
     allowDestructiveModels: flags.allowDestructiveModel,
     allowAdditiveModels: flags.allowAdditiveModel,
+    allowContractBreaks: flags.allowContractBreak,
     reprocessModels: flags.reprocessModel,
     restateModels: flags.restateModel,
     noGaps: !flags.gaps,

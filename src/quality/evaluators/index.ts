@@ -1,13 +1,19 @@
 import type { Test, TestOf } from '../../model/check.ts';
+import { anomaly } from './anomaly.ts';
+import { columns } from './columns.ts';
 import type { Evaluator } from './evaluator.ts';
 import { query } from './query.ts';
 import { recency } from './recency.ts';
 import { rowCount } from './row-count.ts';
 import { rows } from './rows.ts';
+import { schemaDrift } from './schema-drift.ts';
 import { statistic } from './statistic.ts';
 import { unique } from './unique.ts';
 
 const EVALUATORS: { readonly [Type in Test['type']]: Evaluator<TestOf<Type>> } = {
+  anomaly,
+  schema_drift: schemaDrift,
+  columns,
   rows,
   unique,
   query,

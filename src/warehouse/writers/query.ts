@@ -2,7 +2,7 @@ import { TidemarkError } from '../../errors.ts';
 import { queryColumns, type Column } from '../../model/definition.ts';
 import type { Bindings } from '../../sql/template.ts';
 import { identifier, join, sql, verbatim, type Sql } from '../../sql/text.ts';
-import { columnList, physical, querySql, typedNull } from '../relations.ts';
+import { columnList, physical, querySql, typedNull, uncastSql } from '../relations.ts';
 import { timeColumnOf, timeFilter } from '../time-column.ts';
 import type { Transaction } from '../transaction.ts';
 import type { Batch, Writer } from './writer.ts';
@@ -53,10 +53,11 @@ function withoutLength(column: Column): Column {
 /** When a source's types change under a model, the INSERT would round or convert silently. */
 export async function refuseDrift(tx: Transaction, batch: Batch): Promise<void> {
   const { definition, version } = batch.model;
-  if (definition.declaredColumns) return;
+  const isPromised = definition.contract?.isEnforced;
+  if (definition.declaredColumns && !isPromised) return;
   const results = await tx.run(
     {
-      sql: sql`SELECT * FROM (${querySql(definition, queryBindings(batch))}) AS batch WHERE FALSE`,
+      sql: sql`SELECT * FROM (${uncastSql(definition, queryBindings(batch))}) AS batch WHERE FALSE`,
       origin: definition.query,
     },
     sql`SELECT ${join(queryColumns(definition, version.columns).map(typedNull))} WHERE FALSE`,
@@ -71,6 +72,6 @@ export async function refuseDrift(tx: Transaction, batch: Batch): Promise<void> 
   if (drifted.length === 0) return;
   const names = drifted.map(({ name }) => name).join(', ');
   throw new TidemarkError(
-    `its query no longer yields the columns of its table (${names}), because a source has changed. Run \`tidemark plan\` to rebuild it.`,
+    `its query no longer yields the columns of its ${isPromised ? 'contract' : 'table'} (${names}), because a source has changed. Run \`tidemark plan\` to ${isPromised ? 'see how' : 'rebuild it'}.`,
   );
 }
