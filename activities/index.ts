@@ -20,6 +20,7 @@ import { countBatch, countFailure, countJob } from './metrics.ts';
 import { reviewDiffActivities } from './review-diff.ts';
 import { workerSchedules } from './schedules.ts';
 import type { Slots } from './slots.ts';
+import { watchActivities } from './watch.ts';
 
 export interface WorkerTraits {
   readonly slots: Slots;
@@ -70,6 +71,7 @@ export function createActivities(database: Database, { slots, isStopping }: Work
       ),
     ...janitorActivities(database),
     ...reviewDiffActivities(resources),
+    ...watchActivities(resources),
 
     // Local activities: they need no slot, so a pause or a cancellation never queues behind the SQL that it stops.
     tidemarkRecord: (jobId: string, update: JobUpdate) =>

@@ -70,6 +70,7 @@ async function play(client) {
   await (await tidemark.run('prod', { executionTime: '2026-01-06' })).result();
   const { taskQueue } = await tidemark.up();
   await client.workflow.execute('tidemarkTick', { taskQueue, workflowId: 'tick', args: [{ environment: 'prod' }] });
+  await client.workflow.execute('tidemarkWatch', { taskQueue, workflowId: 'watch', args: [{ environment: 'prod' }] });
   await tidemark.janitor();
   await waitUntil(async () => (await client.workflow.count('ExecutionStatus = "Running"')).count === 0, 30_000);
   return names;

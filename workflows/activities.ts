@@ -16,6 +16,7 @@ export const {
   tidemarkExpire,
   tidemarkSweep,
   tidemarkTrim,
+  tidemarkMeasureSlas,
 } = proxyActivities<Activities>({
   ...LONG_RUNNING,
   cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,

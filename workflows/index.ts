@@ -5,3 +5,4 @@ export { tidemarkPlan } from './plan.ts';
 export { tidemarkPromote } from './promote.ts';
 export { tidemarkRun } from './run.ts';
 export { tidemarkTick } from './tick.ts';
+export { tidemarkWatch } from './watch.ts';

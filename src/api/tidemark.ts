@@ -12,6 +12,7 @@ import type { TestReport } from '../unit-tests/report.ts';
 import type { QuarantineList } from '../state/dead-letters.ts';
 import type { EvidenceRecord } from '../state/evidence.ts';
 import { auditEnvironment, type AuditOptions, type AuditReport } from './audit.ts';
+import { Contracts } from './contracts.ts';
 import { streamEvidence, type EvidenceOptions } from './evidence.ts';
 import { identityOf, readActivity, type Activity, type ActivityOptions, type Identity } from './activity.ts';
 import { readAsset, type Asset, type AssetDetailOptions } from './asset.ts';
@@ -174,6 +175,11 @@ export class Tidemark {
   /** The Temporal Schedules that run environments by their models' crons. */
   get schedules(): ScheduleControl {
     return new ScheduleControl(this.#session);
+  }
+
+  /** What models and sources promise, and whether they keep their SLAs. */
+  get contracts(): Contracts {
+    return new Contracts(this.#session);
   }
 
   /** Removes expired environments, and the tables and records that nothing uses. It waits for the end. */

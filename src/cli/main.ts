@@ -2,6 +2,7 @@
 import { Command } from 'commander';
 import { messageOf, ProjectError, TidemarkError } from '../errors.ts';
 import { packageVersion } from '../package.ts';
+import { addContractCommands } from './commands/contract.ts';
 import { addHistoryCommand } from './commands/history.ts';
 import { addJanitorCommands } from './commands/janitor.ts';
 import { addJobCommands } from './commands/jobs.ts';
@@ -43,6 +44,7 @@ addTestCommands(program);
 addTableDiffCommand(program);
 addQualityCommands(program);
 addUiCommand(program);
+addContractCommands(program);
 addServiceCommands(program);
 
 // As when the output is piped into head.

@@ -12,7 +12,7 @@ export interface ScheduleRecord {
 
 export function readSchedules(tx: Transaction): Promise<ScheduleRecord[]> {
   return tx.rows(
-    `SELECT id, environment, zone, crons FROM tidemark.schedules ORDER BY environment <> 'prod', environment, zone`,
+    `SELECT id, environment, zone, crons FROM tidemark.schedules ORDER BY environment <> 'prod', environment, id`,
   );
 }
 

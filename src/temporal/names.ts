@@ -13,6 +13,16 @@ export function scheduleIdOf(warehouseId: string, environment: string, zone: str
   return `tidemark-run-${environment}-${zone.replaceAll('/', '.')}-${warehouseId}`;
 }
 
+const WATCH_PREFIX = 'tidemark-sla-';
+
+export function watchScheduleIdOf(warehouseId: string, environment: string): string {
+  return `${WATCH_PREFIX}${environment}-${warehouseId}`;
+}
+
+export function isWatchId(scheduleId: string): boolean {
+  return scheduleId.startsWith(WATCH_PREFIX);
+}
+
 export function janitorScheduleIdOf(warehouseId: string): string {
   return `tidemark-janitor-${warehouseId}`;
 }

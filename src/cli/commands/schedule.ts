@@ -6,6 +6,7 @@ import { printable, table } from '../text.ts';
 
 interface OwnerFlags {
   readonly janitor?: boolean;
+  readonly sla?: boolean;
 }
 
 const SWITCHES = {
@@ -41,11 +42,13 @@ export function addScheduleCommands(program: Command): void {
     );
 
   for (const name of ['pause', 'resume'] as const) {
-    withOwner(name, SWITCHES[name]).action((environment: string | undefined, flags: OwnerFlags, command: Command) =>
-      withClient(command, async (tidemark, output) =>
-        show(await tidemark.schedules[name](ownerOf(environment, flags)), output),
-      ),
-    );
+    withOwner(name, SWITCHES[name])
+      .option('--sla', 'the schedule that watches its SLAs instead')
+      .action((environment: string | undefined, flags: OwnerFlags, command: Command) =>
+        withClient(command, async (tidemark, output) =>
+          show(await tidemark.schedules[name](ownerOf(environment, flags), flags), output),
+        ),
+      );
   }
 
   withOwner('delete', "delete an environment's schedules; the janitor's goes with the last").action(
@@ -63,8 +66,8 @@ function ownerOf(environment: string | undefined, { janitor }: OwnerFlags): Sche
 }
 
 function show(schedules: readonly ScheduleSummary[], output: Output): void {
-  const rows = schedules.map(({ environment, crons, timeZone, state, lastTickAt, nextTickAt }) => [
-    environment ?? '(janitor)',
+  const rows = schedules.map(({ environment, purpose, crons, timeZone, state, lastTickAt, nextTickAt }) => [
+    (environment ?? '(janitor)') + (purpose === 'sla' ? ' (SLAs)' : ''),
     crons.join('; '),
     timeZone,
     state,
