@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { excess, rangeFor } from '../../src/quality/anomalies/baseline.ts';
-import { judgeAll } from '../../src/quality/anomalies/measures.ts';
-import { forerunners, seasonOf } from '../../src/quality/anomalies/window.ts';
+import { judgeAll } from '../../src/quality/anomalies/judge.ts';
+import { forerunnersOn, seasonOf } from '../../src/quality/anomalies/window.ts';
 import { DAY } from '../../src/time/unit.ts';
 
 const SETTINGS = { sigma: 3, minHistory: 7, allowsEmpty: false, length: DAY, isRefresh: false };
@@ -116,7 +116,7 @@ test('each measure of a distribution sees its own change', () => {
 test('an hour is compared with the same local hour, across a change of the clocks', () => {
   const grid = { unit: 'hour', zone: 'Europe/Berlin' };
   const monday = Date.parse('2026-03-30T00:00:00+02:00');
-  const earlier = forerunners(monday, grid, 7);
+  const earlier = forerunnersOn(grid, 7)(monday);
   expect(earlier.slice(0, 2)).toEqual(['2026-03-29T00:00:00+01:00', '2026-03-28T00:00:00+01:00'].map(Date.parse));
   expect(earlier.map((time) => seasonOf(time, grid) === seasonOf(monday, grid)).indexOf(true)).toBe(6);
 });

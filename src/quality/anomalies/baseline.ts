@@ -26,35 +26,40 @@ const ENOUGH_PEERS = 3;
 const MAD_TO_SIGMA = 1.4826;
 
 export function median(values: readonly number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
+  const sorted = new Float64Array(values).sort();
   const at = (i: number) => sorted[i] ?? 0;
   return at((sorted.length - 1) >> 1) / 2 + at(sorted.length >> 1) / 2;
 }
 
-/**
- * The range that history allows a value. Its season gives the level. The spread is pooled over all seasons, since a
- * few weeks have too few Mondays to tell it. Medians keep one incident from hiding the next.
- */
+const valuesOf = (history: readonly Observation[]) => history.map(({ value }) => value);
+
+/** The noise of one observation. It is pooled over all seasons, since a few weeks have too few Mondays to tell it. */
+function spreadOf(history: readonly Observation[], scale: (value: number) => number): number {
+  const seasons = new Map<number, number[]>();
+  for (const { season, value } of history) seasons.set(season, [...(seasons.get(season) ?? []), value]);
+  // How far each was from what the others of its season would have foretold.
+  const misses: number[] = [];
+  for (const values of seasons.values()) {
+    values.forEach((value, i) => {
+      const foretold = median(values.length > 1 ? values.toSpliced(i, 1) : valuesOf(history));
+      misses.push(Math.abs(scale(value) - scale(foretold)));
+    });
+  }
+  // A short history understates it as often as not.
+  return MAD_TO_SIGMA * median(misses) * (1 + 4 / Math.max(history.length, 1));
+}
+
+/** The range that history allows a value. Its season gives the level. Medians keep one incident from hiding the next. */
 export function rangeFor(now: Observation, history: readonly Observation[], tolerance: Tolerance): Range {
   const { sigma, isProportional, slack } = tolerance;
   const same = (value: number) => value;
   const [scale, unscale] = isProportional ? [Math.log1p, Math.expm1] : [same, same];
-  const seasons = new Map<number, number[]>();
-  for (const { season, value } of history) seasons.set(season, [...(seasons.get(season) ?? []), value]);
-  const overall = median(history.map(({ value }) => value));
-
-  // How far each was from what the others of its season would have foretold.
-  const misses = [...seasons.values()].flatMap((values) =>
-    values.map((value, i) =>
-      Math.abs(scale(value) - scale(values.length > 1 ? median(values.toSpliced(i, 1)) : overall)),
-    ),
-  );
-  // A short history understates the spread as often as not.
-  const reach = sigma * MAD_TO_SIGMA * median(misses) * (1 + 4 / Math.max(history.length, 1));
+  const reach = sigma && sigma * spreadOf(history, scale);
 
   // Too few peers cannot tell a quiet Sunday from an incident, so any of them, or an ordinary day, will do.
-  const peers = seasons.get(now.season) ?? [];
-  const ranges = (peers.length >= ENOUGH_PEERS ? [median(peers)] : [overall, ...peers]).map((expected) => ({
+  const peers = valuesOf(history.filter(({ season }) => season === now.season));
+  const levels = peers.length >= ENOUGH_PEERS ? [median(peers)] : [median(valuesOf(history)), ...peers];
+  const ranges = levels.map((expected) => ({
     expected,
     low: Math.min(unscale(scale(expected) - reach), expected - slack(expected)),
     high: Math.max(unscale(scale(expected) + reach), expected + slack(expected)),

@@ -12,7 +12,7 @@ import { physical } from '../../warehouse/relations.ts';
 import { timeColumnOf, type TimeColumn } from '../../warehouse/time-column.ts';
 import type { CheckScope } from '../scope.ts';
 import type { Slice } from './profile.ts';
-import { forerunners, windowOf } from './window.ts';
+import { forerunnersOn, windowOf } from './window.ts';
 
 /** A table, for the time that it serves. */
 interface Piece extends Span {
@@ -41,10 +41,11 @@ export function timelineOf(test: AnomalyTest, scope: CheckScope): Timeline | und
 
   // An interval that has not ended is judged once it has.
   const judged = wholeIntervals(spans ?? [{ start: advance(latest, grid, -1), end: latest }], grid);
+  const forerunners = forerunnersOn(grid, windowOf(test, grid));
   const targets = [];
   for (const span of intersect(judged, served))
     for (let start = span.start; start < span.end; start = advance(start, grid, 1))
-      targets.push({ start, history: forerunners(start, grid, windowOf(test, grid)).filter(isServed) });
+      targets.push({ start, history: forerunners(start).filter(isServed) });
 
   const wanted = new Set<number>();
   for (const { start, history } of targets) for (const time of [start, ...history]) wanted.add(time);

@@ -1,7 +1,6 @@
 // What is judged of an interval or a refresh, and how much it may move. Pure.
 import type { AnomalyTest, Measure } from '../../model/anomaly.ts';
-import type { Measurement } from '../evaluators/evaluator.ts';
-import { excess, median, rangeFor, type Tolerance } from './baseline.ts';
+import { median, type Tolerance } from './baseline.ts';
 
 /** Statistics of some rows. Numbers that PostgreSQL computed are text, since they may be NaN. */
 export interface Profile {
@@ -29,7 +28,7 @@ export type Settings = Pick<AnomalyTest, 'sigma' | 'minHistory' | 'minChange' | 
   readonly isRefresh: boolean;
 };
 
-interface Gauge extends Omit<Tolerance, 'sigma'> {
+export interface Gauge extends Omit<Tolerance, 'sigma'> {
   readonly valueOf: (point: Point) => number | undefined;
   readonly limits?: readonly [number, number];
 }
@@ -44,10 +43,9 @@ export const MEASURE_NAMES: Readonly<Record<Measure, string>> = {
 };
 
 const numberOf = (text: string | null | undefined) => (typeof text === 'string' ? Number(text) : undefined);
-const show = (value: number, digits: number) => String(Number(value.toPrecision(digits)));
 
 /** Each slack is the larger of `min_change` and what chance alone does to so few rows. */
-function gaugesOf(measure: Measure, now: Point, history: readonly Point[], settings: Settings): Gauge[] {
+export function gaugesOf(measure: Measure, now: Point, history: readonly Point[], settings: Settings): Gauge[] {
   const { minChange = measure === 'null_rate' ? 0.05 : 0.1, length } = settings;
   const { rows, mix } = now.profile;
   const count = (valueOf: Gauge['valueOf'], chance: number): Gauge => ({
@@ -72,7 +70,8 @@ function gaugesOf(measure: Measure, now: Point, history: readonly Point[], setti
     case 'null_rate':
       return [share(({ nulls }) => nulls)];
     case 'category_mix': {
-      const categories = new Set([now, ...history].flatMap(({ profile }) => Object.keys(profile.mix ?? {})));
+      const categories = new Set<string>();
+      for (const { profile } of [now, ...history]) for (const key in profile.mix) categories.add(key);
       return mix
         ? Array.from(categories, (key) => share((other) => (other.mix ? (other.mix[key] ?? 0) : undefined)))
         : [];
@@ -88,51 +87,4 @@ function gaugesOf(measure: Measure, now: Point, history: readonly Point[], setti
       return [{ valueOf, slack: (expected) => minChange * Math.max(Math.abs(expected), length / 1000) }];
     }
   }
-}
-
-/** Holds one measure of a point against the points before it. Of a mix, it gives the category that is furthest out. */
-export function judge(measure: Measure, now: Point, past: readonly Point[], settings: Settings): Measurement[] {
-  const { sigma, minHistory, allowsEmpty, isRefresh } = settings;
-  const name = MEASURE_NAMES[measure];
-  // An outage says nothing of what is usual.
-  const history = past.filter(({ profile }) => profile.rows > 0 || allowsEmpty);
-  const verdicts = gaugesOf(measure, now, history, settings).map(({ valueOf, limits, ...tolerance }) => {
-    const value = valueOf(now);
-    const known = history.flatMap((point) => {
-      const earlier = valueOf(point);
-      return earlier !== undefined && Number.isFinite(earlier) ? [{ value: earlier, season: point.season }] : [];
-    });
-    const actual = value === undefined ? null : show(value, 15);
-    const unjudged = (outcome: string, isBreach: boolean) => ({
-      distance: 0,
-      measurement: { measure: name, expected: null, actual, variance: null, outcome, isBreach },
-    });
-    if (value === undefined)
-      return unjudged('the column has only NULLs', measure === 'freshness' || known.length >= minHistory);
-    if (!Number.isFinite(value)) return unjudged(`the ${name} is ${value}`, true);
-    if (known.length < minHistory) return unjudged(`not judged, with a history of ${known.length}`, false);
-
-    const range = rangeFor({ value, season: now.season }, known, { ...tolerance, sigma });
-    const [min, max] = limits ?? [-Infinity, Infinity];
-    const [low, high] = [Math.max(range.low, min), Math.min(range.high, max)].map((bound) => show(bound, 4));
-    // A refresh that is fresher than usual is no fault.
-    const isBreach = excess(value, range) > 0 && !(measure === 'freshness' && isRefresh && value < range.low);
-    const outcome = `the ${name} is ${show(value, measure === 'volume' ? 15 : 7)}, expected ${low ?? ''} to ${high ?? ''}`;
-    const [expected, variance] = [show(range.expected, 15), show(value - range.expected, 12)];
-    const distance = excess(value, range) || -1 / (1 + Math.abs(value - range.expected));
-    return { distance, measurement: { measure: name, expected, actual, variance, outcome, isBreach } };
-  });
-  return verdicts
-    .sort((a, b) => b.distance - a.distance)
-    .slice(0, 1)
-    .map(({ measurement }) => measurement);
-}
-
-/** No rows is never a pass unless the audit says so, however short the history. */
-export function judgeAll(measures: readonly Measure[], now: Point, past: readonly Point[], settings: Settings) {
-  if (now.profile.rows > 0) return measures.flatMap((measure) => judge(measure, now, past, settings));
-  const { allowsEmpty } = settings;
-  const [volume] = measures.includes('volume') ? judge('volume', now, past, settings) : [];
-  const empty = { measure: MEASURE_NAMES.volume, expected: null, actual: '0', variance: null, ...volume };
-  return [{ ...empty, outcome: 'there are no rows', isBreach: !allowsEmpty || volume?.isBreach === true }];
 }

@@ -1,7 +1,7 @@
 // Which intervals an interval is compared with. Pure.
 import type { AnomalyTest } from '../../model/anomaly.ts';
 import { advance, DAY, floor, UNIT_LENGTH, type Grid } from '../../time/unit.ts';
-import { offsetsOf, toWall } from '../../time/zone.ts';
+import { fromWall, toWall } from '../../time/zone.ts';
 
 /** Eight of each day of the week, or thirteen longer intervals. */
 export function windowOf({ window, minHistory }: AnomalyTest, { unit }: Grid): number {
@@ -18,12 +18,19 @@ export function clockOf(start: number, grid: Grid): number {
   return UNIT_LENGTH[grid.unit] < DAY ? ((toWall(start, grid.zone) % DAY) + DAY) % DAY : 0;
 }
 
-/** The starts of the intervals before one. If it is shorter than a day, of those at its time of day. */
-export function forerunners(start: number, grid: Grid, count: number): number[] {
-  const offsetAt = offsetsOf(grid.zone);
-  return Array.from({ length: count }, (_, i) => {
-    if (UNIT_LENGTH[grid.unit] >= DAY) return advance(start, grid, -1 - i);
-    const then = start - (i + 1) * DAY;
-    return floor(then + offsetAt(start) - offsetAt(then), grid);
-  });
+/** Gives the starts of the intervals before one. If it is shorter than a day, of those at its time of day. */
+export function forerunnersOn(grid: Grid, count: number): (start: number) => number[] {
+  const steps = Array.from({ length: count }, (_, i) => i + 1);
+  if (UNIT_LENGTH[grid.unit] >= DAY) return (start) => steps.map((step) => advance(start, grid, -step));
+  // Each is asked for `count` times, and time zones are slow.
+  const known = new Map<number, number>();
+  const startAt = (wall: number) => {
+    const start = known.get(wall) ?? floor(fromWall(wall, grid.zone), grid);
+    known.set(wall, start);
+    return start;
+  };
+  return (start) => {
+    const wall = toWall(start, grid.zone);
+    return steps.map((step) => startAt(wall - step * DAY));
+  };
 }

@@ -8,7 +8,8 @@ import { describeSpan } from '../../time/instant.ts';
 import { advance, floor, UNIT_LENGTH } from '../../time/unit.ts';
 import type { Transaction } from '../../warehouse/transaction.ts';
 import { timelineOf, type Timeline } from '../anomalies/by-interval.ts';
-import { judgeAll, type Point, type Profile } from '../anomalies/measures.ts';
+import { judgeAll } from '../anomalies/judge.ts';
+import type { Point, Profile } from '../anomalies/measures.ts';
 import { measuresOf, readProfiles, statistics } from '../anomalies/profile.ts';
 import { clockOf, seasonOf, windowOf } from '../anomalies/window.ts';
 import type { CheckScope } from '../scope.ts';
@@ -21,6 +22,7 @@ interface Inquiry {
   readonly scope: CheckScope;
 }
 
+const INTERVALS_AT_ONCE = 200;
 const NO_ROWS: Profile = { rows: 0 };
 const wholeOf = ({ table }: CheckScope) => ({ table, filter: sql`TRUE`, position: sql`1` });
 
@@ -52,17 +54,18 @@ async function byInterval({ tx, test, measures, scope }: Inquiry, timeline: Time
   );
   const pointAt = (start: number) => required(points.get(start), 'profile');
   const settings = { ...test, length: UNIT_LENGTH[grid.unit], isRefresh: false };
-  return targets.flatMap(({ start, history }) => {
+  const measurements: Measurement[] = [];
+  for (const [i, { start, history }] of targets.entries()) {
+    // A long backfill must starve neither the worker's heartbeat nor the transaction's idle timeout.
+    if ((i + 1) % INTERVALS_AT_ONCE === 0) await tx.run(sql`SELECT`);
     const [now, past] = [pointAt(start), history.map(pointAt)];
     const span = { start, end: now.asOf };
     // What lies before the first rows was never filled.
     const since = past.slice(0, past.findLastIndex(({ profile }) => profile.rows > 0) + 1);
-    return judgeAll(measures, now, since, settings).map((measurement) => ({
-      ...measurement,
-      span,
-      outcome: `in ${describeSpan(span, grid.zone)}, ${measurement.outcome}`,
-    }));
-  });
+    for (const found of judgeAll(measures, now, since, settings))
+      measurements.push({ ...found, span, outcome: `in ${describeSpan(span, grid.zone)}, ${found.outcome}` });
+  }
+  return measurements;
 }
 
 /** A refresh replaces the rows before it, so their profile is kept: the last of each interval. */
