@@ -1,4 +1,5 @@
 // The statistics of anomalies. Pure.
+import { groupBy } from '../../groups.ts';
 
 export interface Observation {
   readonly value: number;
@@ -35,11 +36,10 @@ const valuesOf = (history: readonly Observation[]) => history.map(({ value }) =>
 
 /** The noise of one observation. It is pooled over all seasons, since a few weeks have too few Mondays to tell it. */
 function spreadOf(history: readonly Observation[], scale: (value: number) => number): number {
-  const seasons = new Map<number, number[]>();
-  for (const { season, value } of history) seasons.set(season, [...(seasons.get(season) ?? []), value]);
+  const seasons = Array.from(groupBy(history, ({ season }) => season).values(), valuesOf);
   // How far each was from what the others of its season would have foretold.
   const misses: number[] = [];
-  for (const values of seasons.values()) {
+  for (const values of seasons) {
     values.forEach((value, i) => {
       const foretold = median(values.length > 1 ? values.toSpliced(i, 1) : valuesOf(history));
       misses.push(Math.abs(scale(value) - scale(foretold)));
