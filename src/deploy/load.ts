@@ -19,7 +19,7 @@ export interface Load {
 }
 
 /** They look at the model's own rows only, so it does not matter that they run on a later snapshot than the query. */
-const SELF_CONTAINED: readonly string[] = ['rows', 'unique', 'statistic', 'row_count', 'recency'];
+const SELF_CONTAINED: readonly string[] = ['rows', 'unique', 'statistic', 'row_count', 'recency', 'anomaly'];
 
 function isPlain(model: Model): boolean {
   const { query, preStatements, postStatements, checks } = model.definition;
