@@ -14,7 +14,6 @@ export type { LintOptions, LintResult } from './api/lint.ts';
 export type { TimeOptions } from './api/outlook.ts';
 export type { PlanOptions, RevertOptions } from './api/planner.ts';
 export type { QuarantineOptions, ReplayOptions } from './api/quarantine.ts';
-export type { ScheduleControl, ScheduleOwner, ScheduleSummary } from './api/schedules.ts';
 export type { DayStatus, FeedDay, QualityBoard, QualityDay, QualityOptions } from './api/quality-board.ts';
 export type { PauseOptions, ScheduleControl, ScheduleOwner, ScheduleSummary } from './api/schedules.ts';
 export type { JobStatus, ModelProgress } from './api/status.ts';
