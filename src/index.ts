@@ -3,6 +3,7 @@ export type { ContractOptions, Contracts, ContractSource, SlaReport } from './ap
 export type { EvidenceOptions } from './api/evidence.ts';
 export type { Activity, ActivityOptions, Identity } from './api/activity.ts';
 export type { Asset, AssetColumn, AssetDefinition, AssetDetailOptions, IntervalRun } from './api/asset.ts';
+export type { AssetContract } from './api/asset-contract.ts';
 export type { AssetNode, AssetOptions, AssetSummary } from './api/assets.ts';
 export type { Health } from './api/health.ts';
 export type { Info } from './api/info.ts';

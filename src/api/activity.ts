@@ -5,7 +5,7 @@ import { listJobs, type JobRecord } from '../state/jobs.ts';
 import { readSchedules } from '../state/schedules.ts';
 import { workflowIdOf } from '../temporal/names.ts';
 import { findServer, scheduleUrl, workflowUrl } from '../temporal/server.ts';
-import type { ScheduleSummary } from './schedules.ts';
+import { purposeOf, type ScheduleSummary } from './schedules.ts';
 import type { Session } from './session.ts';
 
 interface Linked {
@@ -17,7 +17,8 @@ export interface Activity {
   /** Every plan and run that is open, and the latest others, newest first. */
   readonly jobs: readonly (JobRecord & JobTotals & Linked)[];
   /** As they were last sent to Temporal. `schedules.list()` asks Temporal how they stand. */
-  readonly schedules: readonly (Pick<ScheduleSummary, 'id' | 'environment' | 'crons' | 'timeZone'> & Linked)[];
+  readonly schedules: readonly (Pick<ScheduleSummary, 'id' | 'environment' | 'purpose' | 'crons' | 'timeZone'> &
+    Linked)[];
 }
 
 export interface ActivityOptions {
@@ -42,6 +43,7 @@ export async function readActivity(session: Session, { limit = 50, type }: Activ
       })),
       schedules: (await readSchedules(tx)).map(({ zone, ...schedule }) => ({
         ...schedule,
+        purpose: purposeOf(schedule),
         timeZone: zone,
         url: (server && scheduleUrl(server, schedule.id)) ?? null,
       })),

@@ -5,6 +5,7 @@ import { readBatches, type AssetBatch, type AssetFailure } from '../state/asset-
 import { relationsOf } from '../state/ledgers.ts';
 import { toIso } from '../time/instant.ts';
 import type { Unit } from '../time/unit.ts';
+import { contractOf, type AssetContract } from './asset-contract.ts';
 import { nodeOf, sourcesOf, summarise, summariseSource, type AssetSummary } from './assets.ts';
 import { readServed } from './deployed.ts';
 import { readConditions } from './health.ts';
@@ -48,6 +49,7 @@ export interface Asset extends AssetSummary {
   readonly columns: readonly AssetColumn[];
   /** Null for a source. */
   readonly definition: AssetDefinition | null;
+  readonly contract: AssetContract | null;
   /** As `versions()` gives them. */
   readonly eras: readonly ModelVersion[];
   /** Oldest first. Empty unless it is filled by interval. */
@@ -74,10 +76,10 @@ export function readAsset(
     const known = [...graph.models, ...sourcesOf(graph.models).map((name) => ({ name }))];
     const { name } = pick(known, written, environment);
     const children = graph.models.filter((child) => nodeOf(child).parents.includes(name)).map((child) => child.name);
-    const model = graph.find(name);
+    const [model, contract] = [graph.find(name), contractOf(graph, name)];
     if (!model) {
       const nothing = { definition: null, eras: [], intervals: [], batches: [], failure: null };
-      return { ...summariseSource(name), children, columns: sourceColumns(graph, name), ...nothing };
+      return { ...summariseSource(name), children, contract, columns: sourceColumns(graph, name), ...nothing };
     }
 
     const condition = (await readConditions(tx, graph, outlookOf(environment, times, state.now))).get(name);
@@ -93,6 +95,7 @@ export function readAsset(
         description: descriptions.get(column) ?? null,
       })),
       definition: definitionOf(model),
+      contract,
       eras: await versionsOf(tx, environment, graph, [model]),
       intervals: condition && isPartitioned(model) ? runsOf(condition.states) : [],
       batches: await readBatches(tx, environment, { names, relations: relationsOf(tables) }, batches),

@@ -32,6 +32,10 @@ export interface PauseOptions {
   readonly sla?: boolean;
 }
 
+export function purposeOf({ id, environment }: Pick<ScheduleRecord, 'id' | 'environment'>): ScheduleSummary['purpose'] {
+  return environment === null ? 'janitor' : isWatchId(id) ? 'sla' : 'run';
+}
+
 /** Each call gives the schedules that it concerned. */
 export class ScheduleControl {
   /** @internal */
@@ -131,7 +135,7 @@ export class ScheduleControl {
         const ticks = state === 'active' ? crons.map((cron) => nextTick({ cron, cronZone: zone }, Date.now())) : [];
         return {
           ...{ id, environment, crons, timeZone: zone },
-          purpose: environment === null ? 'janitor' : isWatchId(id) ? 'sla' : 'run',
+          purpose: purposeOf({ id, environment }),
           state,
           lastTickAt: found?.lastTick === undefined ? null : toIso(found.lastTick - (found.lastTick % 1000)),
           nextTickAt: ticks.length > 0 ? toIso(Math.min(...ticks)) : null,

@@ -83,8 +83,8 @@ export function callsOf(tidemark: Tidemark, readOnly: boolean) {
     control: call({ id, action: z.enum(['pause', 'resume', 'cancel']) }, async (input) => {
       await (await tidemark.job(input.id))[input.action]();
     }),
-    schedule: call({ env: text.nullable(), action: z.enum(['pause', 'resume']) }, (input) =>
-      tidemark.schedules[input.action](input.env ?? { janitor: true }),
+    schedule: call({ env: text.nullable(), sla: z.boolean(), action: z.enum(['pause', 'resume']) }, (input) =>
+      tidemark.schedules[input.action](input.env ?? { janitor: true }, { sla: input.sla }),
     ),
     restate: call({ previewId: text }, async ({ previewId }) => {
       const plan = previews.get(previewId);

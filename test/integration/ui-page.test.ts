@@ -18,6 +18,7 @@ async function shop() {
   box.write({
     'config.yaml': connection + readFileSync('examples/shop/config.yaml', 'utf8'),
     'models/odd.sql': `MODEL (name ${ODD_NAME}, kind INCREMENTAL_BY_TIME_RANGE (time_column day), description '${MARKUP}',
+      freshness '3 days', column_units (id = 'orders'),
       audits (not_null(columns := (id), on_failure := 'quarantine')));
       SELECT nullif(id, 7000 - 300) AS id, placed_at::date AS day, '${MARKUP}' AS note FROM raw.orders
       WHERE placed_at BETWEEN @start_dt AND @end_dt`,
@@ -112,6 +113,8 @@ browserTest('the demo project, from an empty page to an approval that promotes',
   await link('Open the asset at this day').click();
   await page.getByRole('heading', { name: ODD_NAME }).waitFor();
   await see('(1 interval)', region('Restatement'));
+  await see('3 days', region('Contract and audits'));
+  await region('Contract and audits').getByRole('row', { name: 'id Allowed orders' }).waitFor();
   expect(await page.locator('main img, h1 b').count()).toBe(0);
 
   // A plan waits.
@@ -167,7 +170,8 @@ browserTest('the demo project, from an empty page to an approval that promotes',
   const schedule = region('Schedules').getByRole('row', { name: /^prod/ });
   await button('Pause', schedule).click();
   await see('Paused', schedule);
-  expect(await box.tidemark.schedules.list('prod')).toMatchObject([{ state: 'paused' }]);
+  const states = (await box.tidemark.schedules.list('prod')).map(({ purpose, state }) => `${purpose} ${state}`);
+  expect(states.sort()).toEqual(['run paused', 'sla active']);
   await button('Resume', schedule).click();
   await see('Active', schedule);
   const blocker = await box.session();

@@ -73,7 +73,7 @@ function Details({ asset }: { asset: Asset }) {
       <div class="pair">
         <div class="stack">
           <Columns asset={asset} />
-          {definition && <Contract name={name} definition={definition} />}
+          {(definition ?? asset.contract) && <Contract asset={asset} />}
           {definition && <Neighbours asset={asset} />}
         </div>
         <div class="stack">

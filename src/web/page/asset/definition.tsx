@@ -1,5 +1,5 @@
 import { Link } from 'wouter-preact';
-import type { Asset, AssetDefinition } from '../../../index.ts';
+import type { Asset } from '../../../index.ts';
 import { to } from '../address.ts';
 import { sentence, wallTime } from '../format.ts';
 import { Code } from '../parts/code.tsx';
@@ -23,12 +23,32 @@ export function Columns({ asset: { name, columns } }: { asset: Asset }) {
   );
 }
 
-export function Contract({ name, definition: { grains, audits } }: { name: string; definition: AssetDefinition }) {
+export function Contract({ asset: { name, definition, contract } }: { asset: Asset }) {
+  const { grains = contract?.grains ?? [], audits = [] } = definition ?? {};
   return (
-    <Card title="Contract and audits" aside={<Link href={to('/quality', { feed: name })}>Results</Link>}>
-      <Facts facts={{ Grain: grains.map((grain) => grain.join(', ')).join('; ') || 'Not declared' }} />
+    <Card title="Contract and audits" aside={definition && <Link href={to('/quality', { feed: name })}>Results</Link>}>
+      <Facts
+        facts={{
+          Schema: contract?.isEnforced ? 'Enforced' : 'Not enforced',
+          Grain: grains.map((grain) => grain.join(', ')).join('; ') || 'Not declared',
+          Freshness: contract?.freshness,
+          Completeness: contract?.completeness,
+        }}
+      />
+      {contract && contract.columns.length > 0 && (
+        <Table
+          columns={['Column', 'NULL', 'Unit', 'Allowed values']}
+          rows={contract.columns}
+          cells={(column) => [
+            <code>{column.name}</code>,
+            column.isRequired ? 'Never' : 'Allowed',
+            column.unit,
+            column.allowedValues?.join(', '),
+          ]}
+        />
+      )}
       {audits.length === 0 ? (
-        <p class="muted">It has no audits.</p>
+        definition && <p class="muted">It has no audits.</p>
       ) : (
         <Table
           columns={['Audit', 'On failure']}

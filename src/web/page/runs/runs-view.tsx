@@ -98,10 +98,13 @@ function Schedules({ schedules }: { schedules: Activity['schedules'] }) {
   const live = useRead('schedules', schedules.length > 0 ? {} : null, 5000);
   const { act, isBusy, error } = useAction('schedule');
   const { readOnly } = useSite();
-  const toggle = ({ environment: env, state }: ScheduleSummary) =>
+  const toggle = ({ environment: env, purpose, state }: ScheduleSummary) =>
     !readOnly &&
     state !== 'missing' && (
-      <button disabled={isBusy} onClick={() => void act({ env, action: state === 'paused' ? 'resume' : 'pause' })}>
+      <button
+        disabled={isBusy}
+        onClick={() => void act({ env, sla: purpose === 'sla', action: state === 'paused' ? 'resume' : 'pause' })}
+      >
         {state === 'paused' ? 'Resume' : 'Pause'}
       </button>
     );
@@ -122,10 +125,10 @@ function Schedules({ schedules }: { schedules: Activity['schedules'] }) {
           columns={['For', 'State', 'Crons', 'Time zone', 'Last tick', 'Next tick', '']}
           rows={schedules}
           keyOf={({ id }) => id}
-          cells={({ id, environment, crons, timeZone, url }) => {
+          cells={({ id, environment, purpose, crons, timeZone, url }) => {
             const known = live.error ? undefined : live.data?.find((one) => one.id === id);
             return [
-              environment ?? 'The janitor',
+              environment === null ? 'The janitor' : purpose === 'sla' ? `The SLAs of ${environment}` : environment,
               <Badge state={known?.state ?? 'unknown'} />,
               <div class="row">
                 {crons.map((cron) => (
