@@ -22,7 +22,7 @@ const INNER = [
 ];
 
 const folders = (names) => names.map((name) => `src/${name}/**`);
-const inFolders = (names) => `(^|/)(${names.join('|')})/`;
+const inFolders = (names) => `^\\..*/(${names.join('|')})/`;
 const forbid = (...patterns) => ({ '@typescript-eslint/no-restricted-imports': ['error', { patterns }] });
 
 export default defineConfig(
