@@ -7,6 +7,8 @@ const PURE = ['sql', 'time', 'model', 'plan', 'lint'];
 const FRONT_ENDS = ['cli', 'web'];
 const INNER = [
   'project',
+  'assets',
+  'sensors',
   'state',
   'warehouse',
   'quality',

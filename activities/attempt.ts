@@ -1,4 +1,5 @@
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
+import type { CodeSite } from '../src/assets/runner.ts';
 import { discreetly } from '../src/deploy/failures.ts';
 import type { Store, Workplace } from '../src/deploy/store.ts';
 import { messageOf, TidemarkError } from '../src/errors.ts';
@@ -6,20 +7,21 @@ import { hashOf } from '../src/model/hash.ts';
 import { setNotice } from '../src/state/jobs.ts';
 import { tagOf, terminateBackends } from '../src/warehouse/backends.ts';
 import type { Database } from '../src/warehouse/database.ts';
-import { isTransient, SqlError } from '../src/warehouse/errors.ts';
+import { isTransient, RetryLater, SqlError } from '../src/warehouse/errors.ts';
 import type { Slots } from './slots.ts';
 
 export interface Resources {
   readonly database: Database;
   readonly store: Store;
   readonly slots: Slots;
+  readonly site: CodeSite;
 }
 
 const HEARTBEAT_MILLIS = 500;
 
 /** Runs one attempt at a job's task. */
 export function attempt<T>(
-  { database, store, slots }: Resources,
+  { database, store, slots, site }: Resources,
   jobId: string,
   task: string,
   work: (workplace: Workplace) => Promise<T>,
@@ -31,6 +33,7 @@ export function attempt<T>(
         store,
         job: await store.jobs.get(jobId),
         signal,
+        site,
         borrowSlot: (more) => slots.borrow(signal, more),
       }),
     ),
@@ -55,7 +58,7 @@ export function janitorAttempt<T>(
  * Temporal does not stop a query, so this heartbeats while SQL runs, ends its own
  * backends when cancelled, and first ends those of earlier attempts, whose worker may be frozen with locks held.
  */
-async function supervise<T>(
+export async function supervise<T>(
   database: Database,
   jobId: string,
   task: string,
@@ -96,5 +99,11 @@ async function supervise<T>(
 /** Temporal does the retrying: for ever when the fault may pass, never when it cannot. */
 export function toFailure(error: unknown, jobId = ''): ApplicationFailure {
   const type = error instanceof Error ? error.name : 'Error';
-  return ApplicationFailure.create({ type, message: discreetly(error, jobId), nonRetryable: !isTransient(error) });
+  const nextRetryDelay = error instanceof RetryLater ? error.delay : undefined;
+  return ApplicationFailure.create({
+    type,
+    message: discreetly(error, jobId),
+    nonRetryable: !isTransient(error),
+    nextRetryDelay,
+  });
 }

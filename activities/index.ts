@@ -1,4 +1,5 @@
 import { Context } from '@temporalio/activity';
+import type { CodeSite } from '../src/assets/runner.ts';
 import { prepareAgenda } from '../src/deploy/agenda.ts';
 import { compareRebuilt } from '../src/deploy/compare.ts';
 import type { AgendaRequest, Ending, Task, Tick } from '../src/deploy/contract.ts';
@@ -19,18 +20,20 @@ import { janitorActivities } from './janitor.ts';
 import { countBatch, countFailure, countJob } from './metrics.ts';
 import { reviewDiffActivities } from './review-diff.ts';
 import { workerSchedules } from './schedules.ts';
+import { sensorActivities } from './sensors.ts';
 import type { Slots } from './slots.ts';
 import { watchActivities } from './watch.ts';
 
 export interface WorkerTraits {
   readonly slots: Slots;
+  readonly site: CodeSite;
   /** The worker has been told to stop. */
   readonly isStopping: () => boolean;
 }
 
 /** Names are prefixed, so that they can share a worker with anyone's. */
-export function createActivities(database: Database, { slots, isStopping }: WorkerTraits) {
-  const resources = { database, store: new Store(database), slots };
+export function createActivities(database: Database, { slots, site, isStopping }: WorkerTraits) {
+  const resources = { database, store: new Store(database), slots, site };
   const briefly = <T>(jobId: string, work: Promise<T>) =>
     work.catch((error: unknown) => {
       throw toFailure(error, jobId);
@@ -72,6 +75,7 @@ export function createActivities(database: Database, { slots, isStopping }: Work
     ...janitorActivities(database),
     ...reviewDiffActivities(resources),
     ...watchActivities(resources),
+    ...sensorActivities(resources),
 
     // Local activities: they need no slot, so a pause or a cancellation never queues behind the SQL that it stops.
     tidemarkRecord: (jobId: string, update: JobUpdate) =>

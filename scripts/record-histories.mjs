@@ -56,6 +56,11 @@ async function play(client) {
     await handle.wait();
   };
   days('1 AS n');
+  writeFileSync(
+    join(root, 'models', 'sensor.ts'),
+    `import { defineSensor } from 'tidemark';
+    export default defineSensor({ name: 'always', models: ['s.total'], evaluate: () => ({ runs: [{}] }) });`,
+  );
   model('total', "kind FULL, cron '@yearly'", 'SELECT sum(n) AS n FROM s.days');
   await plan('approved', async (handle) => {
     await handle.pause();
@@ -71,6 +76,7 @@ async function play(client) {
   const { taskQueue } = await tidemark.up();
   await client.workflow.execute('tidemarkTick', { taskQueue, workflowId: 'tick', args: [{ environment: 'prod' }] });
   await client.workflow.execute('tidemarkWatch', { taskQueue, workflowId: 'watch', args: [{ environment: 'prod' }] });
+  await client.workflow.execute('tidemarkSense', { taskQueue, workflowId: 'sense', args: [{ environment: 'prod' }] });
   await tidemark.janitor();
   await waitUntil(async () => (await client.workflow.count('ExecutionStatus = "Running"')).count === 0, 30_000);
   return names;

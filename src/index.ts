@@ -5,6 +5,7 @@ export type { Activity, ActivityOptions, Identity } from './api/activity.ts';
 export type { Asset, AssetColumn, AssetDefinition, AssetDetailOptions, IntervalRun } from './api/asset.ts';
 export type { AssetContract } from './api/asset-contract.ts';
 export type { AssetNode, AssetOptions, AssetSummary } from './api/assets.ts';
+export type { CodeAssetSummary, MaterializationOptions } from './api/code-assets.ts';
 export type { Health } from './api/health.ts';
 export type { Info } from './api/info.ts';
 export type { ExternalModelsResult, GapOptions, ModelGaps, QueryResult } from './api/inspect.ts';
@@ -17,6 +18,7 @@ export type { PlanOptions, RevertOptions } from './api/planner.ts';
 export type { QuarantineOptions, ReplayOptions } from './api/quarantine.ts';
 export type { DayStatus, FeedDay, QualityBoard, QualityDay, QualityOptions } from './api/quality-board.ts';
 export type { PauseOptions, ScheduleControl, ScheduleOwner, ScheduleSummary } from './api/schedules.ts';
+export type { SensorControl, SensorOptions, SensorSummary } from './api/sensors.ts';
 export type { JobStatus, ModelProgress } from './api/status.ts';
 export type { ApplyOptions, RunOptions } from './api/submit.ts';
 export type { TableDiffOptions } from './api/table-diff.ts';
@@ -26,6 +28,22 @@ export type { TestOptions } from './api/unit-tests.ts';
 export type { OdcsDocument } from './contracts/odcs.ts';
 export type { ContractColumn, ContractSummary } from './contracts/summary.ts';
 export type { SlaResult } from './contracts/watch.ts';
+export { column } from './assets/columns.ts';
+export type { CodeContext, LogLine, Query, TextRow, TimeSpan } from './assets/context.ts';
+export {
+  daily,
+  defineAsset,
+  hourly,
+  monthly,
+  weekly,
+  type AssetContext,
+  type CodeAsset,
+  type PartitionOptions,
+  type Partitions,
+} from './assets/define-asset.ts';
+export { defineCheck, type CheckContext, type CheckOutcome, type CodeCheck } from './assets/define-check.ts';
+export { defineResources, type ResourceContext, type Resources, type ResourcesOf } from './assets/define-resources.ts';
+export { runAsset, type AssetRun, type RunAssetOptions } from './assets/run-asset.ts';
 export type { ColumnStats, DiffReport, RowCounts, Sample, SchemaDiff, TableDiff } from './diff/result.ts';
 export { ProjectError, TidemarkError, type Problem } from './errors.ts';
 export type { JanitorReport, Kept, Removed } from './janitor/report.ts';
@@ -42,6 +60,14 @@ export {
   type MacroResult,
 } from './project/macros/define-macro.ts';
 export type { CheckResult, CheckStatus } from './quality/result.ts';
+export {
+  defineSensor,
+  type RestateRequest,
+  type RunRequest,
+  type Sensor,
+  type SensorContext,
+  type SensorResult,
+} from './sensors/define-sensor.ts';
 export type { Difference } from './state/comparisons.ts';
 export type { QuarantinedRow, QuarantineList } from './state/dead-letters.ts';
 export type { EvidenceRecord } from './state/evidence.ts';
@@ -50,6 +76,7 @@ export type { EnvironmentSummary, Promotion } from './state/environments.ts';
 export type { Decision, JobRecord, Phase } from './state/jobs.ts';
 export type { CheckTally, DayEvidence } from './state/quality-days.ts';
 export type { SlaPoint } from './state/sla.ts';
+export type { Materialization } from './state/materializations.ts';
 export type { CreateTestOptions } from './unit-tests/create-test.ts';
 export type { RowDifference } from './unit-tests/differences.ts';
 export { TestsFailed, type Mismatch, type TestReport, type TestResult } from './unit-tests/report.ts';

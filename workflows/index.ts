@@ -4,5 +4,6 @@ export { tidemarkNotify } from './notify.ts';
 export { tidemarkPlan } from './plan.ts';
 export { tidemarkPromote } from './promote.ts';
 export { tidemarkRun } from './run.ts';
+export { tidemarkSense } from './sense.ts';
 export { tidemarkTick } from './tick.ts';
 export { tidemarkWatch } from './watch.ts';

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { CodeFailed, Runner } from '../assets/runner.ts';
 import { TidemarkError } from '../errors.ts';
 import { templatesOfTest, type Check } from '../model/check.ts';
 import type { Definition } from '../model/definition.ts';
@@ -62,17 +63,24 @@ export async function auditEnvironment(
   for (const definition of definitions.filter(({ name }) => chosen?.has(name) ?? true)) {
     const checks = definition.checks.filter(({ digest }) => !sourceChecks.has(digest));
     if (checks.length === 0) continue;
+    const runner = new Runner({ root: session.config.root, dotenv: session.location.dotenv }, environment);
     try {
       const request = requestFor(definition, checks, deployed);
       const verdicts = await database.read(async (tx) => {
         await tx.run(setZone(definition.schedule.zone));
-        return runChecks(tx, request);
+        return runChecks(tx, { ...request, scope: { ...request.scope, runner } });
       });
       found.push(verdicts.map(({ result }) => result));
       for (const { source, digest } of checks) if (source !== undefined) sourceChecks.add(digest);
     } catch (error) {
-      if (!(error instanceof SqlError || error instanceof NotDeployed) || isTransient(error)) throw error;
+      if (
+        !(error instanceof SqlError || error instanceof NotDeployed || error instanceof CodeFailed) ||
+        isTransient(error)
+      )
+        throw error;
       errors.push({ model: definition.name, message: error.message });
+    } finally {
+      await runner.close();
     }
   }
   const results = found.flat();

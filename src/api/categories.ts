@@ -17,7 +17,7 @@ export interface CategoryOptions {
   readonly askCategory?: (change: Change) => Promise<Category>;
 }
 
-const NEVER = { sql: 'off', seed: 'off', external: 'off' } as const;
+const NEVER = { sql: 'off', seed: 'off', external: 'off', typescript: 'off' } as const;
 
 /** Finds the changes, with a person's word on those that have or need one. */
 export async function categorizeChanges(

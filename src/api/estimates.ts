@@ -119,6 +119,8 @@ async function tryExplain(
 }
 
 function likeItsInputs(model: Model, graph: Graph, guesses: ReadonlyMap<Model, Guess>): Guess | undefined {
+  // Only its past calls say what an asset will give.
+  if (model.definition.asset) return undefined;
   const counts = [
     model.version.seedValues?.rowCount,
     ...graph.dependencies(model).map((parent) => guesses.get(parent)?.rows),

@@ -54,7 +54,8 @@ export async function readEnvironment(
 export async function renderModel(session: Session, model: string, options: TimeOptions): Promise<string> {
   const { definitions, embedded = [] } = await loadProject(session.location);
   const definition = pick([...definitions.values(), ...embedded], model, 'this project');
-  if (!definition.query) throw new TidemarkError(`${definition.name} is a seed, and has no query.`);
+  if (!definition.query)
+    throw new TidemarkError(`${definition.name} is ${definition.asset ? 'an asset' : 'a seed'}, and has no query.`);
   const { schedule } = definition;
   const outlook = outlookOf('', options, Date.now());
   const { zone } = schedule;

@@ -5,6 +5,7 @@ import { distrustSchedules, lockSchedules, readSchedules, type ScheduleRecord } 
 import { isWatchId } from '../temporal/names.ts';
 import { nextTick } from '../time/cron.ts';
 import { toIso } from '../time/instant.ts';
+import { nextPeriod } from '../time/period.ts';
 import { noSuchEnvironment, type Session } from './session.ts';
 import { readyWorkflows } from './submit.ts';
 
@@ -132,7 +133,10 @@ export class ScheduleControl {
       records.map(async ({ id, environment, crons, zone }) => {
         const found = await (await this.session.workflows()).schedules.stateOf(id);
         const state = !found ? 'missing' : found.isPaused ? 'paused' : 'active';
-        const ticks = state === 'active' ? crons.map((cron) => nextTick({ cron, cronZone: zone }, Date.now())) : [];
+        const ticks =
+          state === 'active'
+            ? crons.map((cron) => nextPeriod(cron, Date.now()) ?? nextTick({ cron, cronZone: zone }, Date.now()))
+            : [];
         return {
           ...{ id, environment, crons, timeZone: zone },
           purpose: purposeOf({ id, environment }),

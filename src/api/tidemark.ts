@@ -7,10 +7,17 @@ import { readConfig, type ProjectLocation } from '../project/config.ts';
 import { loadProject } from '../project/load.ts';
 import { listEnvironments, listPromotions, type EnvironmentSummary, type Promotion } from '../state/environments.ts';
 import { listJobs, readJob, type JobRecord } from '../state/jobs.ts';
+import type { Materialization } from '../state/materializations.ts';
 import type { CreateTestOptions } from '../unit-tests/create-test.ts';
 import type { TestReport } from '../unit-tests/report.ts';
 import type { QuarantineList } from '../state/dead-letters.ts';
 import type { EvidenceRecord } from '../state/evidence.ts';
+import {
+  listCodeAssets,
+  listMaterializations,
+  type CodeAssetSummary,
+  type MaterializationOptions,
+} from './code-assets.ts';
 import { auditEnvironment, type AuditOptions, type AuditReport } from './audit.ts';
 import { Contracts } from './contracts.ts';
 import { streamEvidence, type EvidenceOptions } from './evidence.ts';
@@ -44,6 +51,7 @@ import type { TimeOptions } from './outlook.ts';
 import { draftPlan, type Draft, type PlanOptions, type RevertOptions } from './planner.ts';
 import { draftReplay, listQuarantine, type QuarantineOptions, type ReplayOptions } from './quarantine.ts';
 import { ScheduleControl } from './schedules.ts';
+import { SensorControl } from './sensors.ts';
 import { noSuchEnvironment, Session } from './session.ts';
 import { submitPlan, submitRun, type ApplyOptions, type RunOptions } from './submit.ts';
 import { listVersions, type ModelVersion } from './versions.ts';
@@ -180,6 +188,21 @@ export class Tidemark {
   /** What models and sources promise, and whether they keep their SLAs. */
   get contracts(): Contracts {
     return new Contracts(this.#session);
+  }
+
+  /** Lists, ticks and resets an environment's sensors. */
+  get sensors(): SensorControl {
+    return new SensorControl(this.#session);
+  }
+
+  /** An environment's TypeScript assets, with their groups, owners, tags and last materialisations. */
+  codeAssets(environment?: string): Promise<CodeAssetSummary[]> {
+    return listCodeAssets(this.#session, this.#session.environment(environment));
+  }
+
+  /** The calls of an asset, newest first, with the metadata and logs of each. */
+  materializations(asset: string, options: MaterializationOptions = {}): Promise<Materialization[]> {
+    return listMaterializations(this.#session, asset, options);
   }
 
   /** Removes expired environments, and the tables and records that nothing uses. It waits for the end. */

@@ -9,6 +9,8 @@ import { scopeTest, servedGraph } from '../plan/scope.ts';
 import { stepsOf } from '../plan/steps.ts';
 import { ledgerOf, type Situation } from '../plan/ledger.ts';
 import { hasWork, staleModels } from '../plan/work.ts';
+import { consultSensors } from '../sensors/consult.ts';
+import { readHolds } from '../sensors/holds.ts';
 import { readDeploymentId } from '../state/environments.ts';
 import { noteFailure, readLedgers } from '../state/ledgers.ts';
 import { announceSteps } from '../state/progress.ts';
@@ -38,6 +40,9 @@ export async function prepareAgenda(
   const failed = new Set([
     ...failedBefore.flatMap((id) => graph.node(id) ?? []),
     ...(await createRelations(workplace, graph)),
+    ...(await consultSensors(workplace, graph, async (tx) =>
+      workInStage(job, stage, { ...(await readSituation(tx, job, graph)), holds: undefined }),
+    )),
   ]);
   const blocked = graph.withDescendants(failed);
   return database.transaction(async (tx) => {
@@ -71,13 +76,9 @@ export async function prepareAgenda(
   });
 }
 
-export async function readSituation(
-  tx: Transaction,
-  { outlook }: Job,
-  graph: Graph,
-  served?: Graph,
-): Promise<Situation> {
-  return { graph, outlook, ledgers: await readLedgers(tx, [...graph.nodes, ...(served?.nodes ?? [])]) };
+export async function readSituation(tx: Transaction, job: Job, graph: Graph, served?: Graph): Promise<Situation> {
+  const ledgers = await readLedgers(tx, [...graph.nodes, ...(served?.nodes ?? [])]);
+  return { graph, outlook: job.outlook, ledgers, holds: await readHolds(tx, job, graph) };
 }
 
 export function workInStage(job: Job, stage: Stage, situation: Situation, served?: Graph): Forecast[] {

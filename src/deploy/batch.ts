@@ -161,7 +161,7 @@ async function writeNext(context: Context): Promise<Outcome> {
   return {
     written,
     warnings: results.filter(isNoteworthy),
-    ledger: afterBatch(model, span, work.taint, situation, now),
+    ledger: afterBatch(model, span, { ...work.taint, ...context.assets?.taint }, situation, now),
     closing: [
       ...(runsStatements(model) ? tx.sessionReset : []),
       ...touchLedgers(gates),

@@ -113,6 +113,7 @@ export class Inspection {
       spans: own && [own],
       asOf: own?.end,
       bindings: batchOf(model, span, this.bench.job).bindings,
+      runner: this.bench.assets?.runner,
       sliverOf: isSliver ? version.columns : undefined,
     };
     const explain: CheckRequest['explain'] = (check, status) => {

@@ -1,3 +1,5 @@
+import { Runner } from '../assets/runner.ts';
+import { AssetSupply } from '../assets/supply.ts';
 import { required } from '../errors.ts';
 import type { Graph } from '../model/graph.ts';
 import { isView } from '../model/model.ts';
@@ -30,8 +32,23 @@ export async function fillSlice(
   isRetry: boolean,
   watcher: SliceWatcher,
 ): Promise<SliceResult> {
-  const { database, store, signal } = workplace;
+  const { database, store, job, site, signal } = workplace;
   const { graph } = await store.deployments.get(task.deploymentId);
+  const assets = new AssetSupply(new Runner(site, job.outlook.environment, signal), database, job, graph);
+  try {
+    return await commitBatches({ ...workplace, graph, assets }, task, isRetry, watcher);
+  } finally {
+    await assets.close();
+  }
+}
+
+interface Slice extends Workplace {
+  readonly graph: Graph;
+  readonly assets: AssetSupply;
+}
+
+async function commitBatches(slice: Slice, task: Task, isRetry: boolean, watcher: SliceWatcher): Promise<SliceResult> {
+  const { database, graph, signal } = slice;
   const model = required(graph.node(task.model), task.model);
   const deadline = Date.now() + SLICE_MILLIS;
   // An attempt that died may have committed rows and never analysed them.
@@ -41,7 +58,7 @@ export async function fillSlice(
     signal.throwIfAborted();
     let tried: Span | undefined;
     try {
-      const { next, written, tallies = [] } = await commitBatch(workplace, graph, task, (span) => (tried = span));
+      const { next, written, tallies = [] } = await commitBatch(slice, task, (span) => (tried = span));
       tallies.forEach(watcher.onBatch);
       total.inserted += written?.inserted ?? 0;
       total.deleted += written?.deleted ?? 0;
@@ -54,25 +71,20 @@ export async function fillSlice(
       if (hasCode(error, LOCK_NOT_AVAILABLE))
         throw new NotYet(`Waiting for another transaction that is using ${model.name}.`);
       if (isTransient(error) || signal.aborted) throw error;
-      await recordFailure(workplace, task.model, error, tried);
+      await recordFailure(slice, task.model, error, tried);
       await database.transaction((tx) => noteFailure(tx, [model], graph.writerId(model)));
       throw error;
     }
   }
 }
 
-async function commitBatch(
-  workplace: Workplace,
-  graph: Graph,
-  task: Task,
-  onSpan: Bench['onSpan'],
-): Promise<BatchResult> {
-  const { database, job } = workplace;
+async function commitBatch(slice: Slice, task: Task, onSpan: Bench['onSpan']): Promise<BatchResult> {
+  const { database, job, graph, assets } = slice;
+  const transaction = (work: (bench: Bench) => Promise<BatchResult>) => () =>
+    database.transaction((tx) => work({ tx, job, assets }), { isRepeatable: true });
   try {
-    const result = await database.transaction((tx) => runBatch({ tx, job, onSpan }, graph, task), {
-      isRepeatable: true,
-    });
-    return result.load ? await fillInLanes(workplace, graph, task, result.load) : result;
+    const result = await assets.commit(transaction((bench) => runBatch({ ...bench, onSpan }, graph, task)));
+    return result.load ? await fillInLanes(slice, graph, task, result.load) : result;
   } catch (error) {
     const dues =
       error instanceof ReplayNeeded
@@ -80,7 +92,10 @@ async function commitBatch(
         : error instanceof ChecksFailed &&
           (await database.read((tx) => findCompanions({ tx, job }, graph, task, error)));
     if (!dues) throw error;
-    await recordRollback(workplace, error);
-    return database.transaction((tx) => runJointBatch({ tx, job }, graph, task, dues), { isRepeatable: true });
+    await recordRollback(slice, error);
+    return assets.commit(
+      transaction((bench) => runJointBatch(bench, graph, task, dues)),
+      { isJoint: true },
+    );
   }
 }

@@ -83,7 +83,10 @@ export async function runJointBatch(bench: Bench, graph: Graph, task: Task, dues
         written: await writeSpan(bench, model, span, ledgerOf(ledgers, model).entries.length === 0, sift),
       });
       if (runsStatements(model)) await tx.run(...tx.sessionReset);
-      ledgers.set(model.version.relation, afterBatch(model, span, work.taint, situation, opening.now));
+      ledgers.set(
+        model.version.relation,
+        afterBatch(model, span, { ...work.taint, ...bench.assets?.taint }, situation, opening.now),
+      );
     }
     // Before a child reads them. Latest first, so that of a key's copies the earliest stays.
     for (const piece of pieces.filter((item) => item.model === model).reverse())

@@ -1,4 +1,6 @@
 // The parts that a batch's transaction is made of.
+import type { AssetSupply } from '../assets/supply.ts';
+import { required } from '../errors.ts';
 import { readsItself } from '../model/definition.ts';
 import { incrementsOf } from '../model/kind.ts';
 import { isPartitioned, isTimeRange, isView, type Model } from '../model/model.ts';
@@ -20,6 +22,8 @@ export interface Bench {
   readonly job: Job;
   /** Told what a batch is about to write, which a failure is then recorded with. */
   readonly onSpan?: (span: Span) => void;
+  /** Absent where nothing is written or checked. */
+  readonly assets?: AssetSupply;
 }
 
 export class SourceRewritten extends NotYet {
@@ -39,12 +43,30 @@ export function batchOf(model: Model, span: Span, { outlook }: Job): Batch {
 }
 
 /** As much of a gap as one batch takes. */
-export async function nextSpan({ tx, job }: Bench, model: Model, gap: Span): Promise<Span> {
-  const { kind, schedule } = model.definition;
+export async function nextSpan({ tx, job, assets, onSpan }: Bench, model: Model, gap: Span): Promise<Span> {
+  const { kind, schedule, asset } = model.definition;
+  if (asset) {
+    const batches = { [Symbol.iterator]: () => batchesIn(model, gap, job) };
+    const [first] = batches;
+    // Its code may fail before the batch gets any further.
+    onSpan?.(required(first, 'batch').span);
+    await required(assets, 'assets').require(tx, batches);
+  }
   // Only interval by interval does a model that reads itself find what the one before has left.
   const size = incrementsOf(kind).batchSize ?? (isTimeRange(model) && readsItself(model.definition) ? 1 : undefined);
   if (size !== undefined) return firstBatch(gap, schedule, size);
   return isTimeRange(model) ? affordableBatch(tx, gap, (span) => batchOf(model, span, job)) : gap;
+}
+
+/** An asset's size is fixed, so all of a gap's batches are known beforehand. */
+function* batchesIn(model: Model, gap: Span, job: Job): Generator<Batch> {
+  const { kind, schedule } = model.definition;
+  const size = incrementsOf(kind).batchSize;
+  for (let { start } = gap; start < gap.end;) {
+    const span = size === undefined ? gap : firstBatch({ start, end: gap.end }, schedule, size);
+    yield batchOf(model, span, job);
+    start = span.end;
+  }
 }
 
 /** A view's statements ran when it was made. */
@@ -54,7 +76,7 @@ export function runsStatements(model: Model): boolean {
 
 /** Replaces a span's rows, between the model's pre- and post-statements. */
 export async function writeSpan(
-  { tx, job }: Bench,
+  { tx, job, assets }: Bench,
   model: Model,
   span: Span,
   isFirst: boolean,
@@ -67,7 +89,7 @@ export async function writeSpan(
     if (runsStatements(model)) for (const statement of statements) await tx.run(statement);
   };
   await runEach([...sessionSettings(definition), ...userStatements(definition.preStatements, batch.bindings)]);
-  const written = await writerOf(definition.kind)(tx, { ...batch, sift });
+  const written = await writerOf(definition.kind)(tx, { ...batch, sift, load: assets?.loaderOf(tx, batch) });
   // An index is built faster over rows than kept up while they arrive.
   const [rewritten] = await tx.run(REWRITTEN_SINCE_SNAPSHOT, ...(isFirst ? createIndexes(model) : []));
   if (rewritten?.rowCount) throw new SourceRewritten();

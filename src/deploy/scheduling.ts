@@ -4,12 +4,20 @@ import { PROD } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
 import { incrementsOf } from '../model/kind.ts';
 import { hasLedger } from '../model/model.ts';
+import { sensorsOf } from '../model/sensors.ts';
 import { readDeployment } from '../state/deployments.ts';
 import { readEnvironment } from '../state/environments.ts';
 import { readJob, setError } from '../state/jobs.ts';
 import { forgetSchedule, lockSchedules, readSchedules, saveSchedule, type ScheduleRecord } from '../state/schedules.ts';
-import { isWatchId, janitorScheduleIdOf, scheduleIdOf, watchScheduleIdOf } from '../temporal/names.ts';
+import {
+  isWatchId,
+  janitorScheduleIdOf,
+  scheduleIdOf,
+  sensorScheduleIdOf,
+  watchScheduleIdOf,
+} from '../temporal/names.ts';
 import type { Schedules } from '../temporal/schedules.ts';
+import { periodText } from '../time/period.ts';
 import type { Database } from '../warehouse/database.ts';
 import { isTransient } from '../warehouse/errors.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
@@ -59,7 +67,13 @@ async function wantedBy(tx: Transaction, environment: string, warehouseId: strin
   if (!record?.isScheduled) return [];
   const { graph } = await readDeployment(tx, record.deployment);
   const watch = { id: watchScheduleIdOf(warehouseId, environment), environment, zone: 'UTC', crons: [WATCH_CRON] };
-  return [...runSchedules(graph, environment, warehouseId), ...(subjectsOf(graph).length > 0 ? [watch] : [])];
+  const periods = [...new Set(sensorsOf(graph).map(({ every }) => periodText(every)))].sort();
+  const sensors = { id: sensorScheduleIdOf(warehouseId, environment), environment, zone: 'UTC', crons: periods };
+  return [
+    ...runSchedules(graph, environment, warehouseId),
+    ...(periods.length > 0 ? [sensors] : []),
+    ...(subjectsOf(graph).length > 0 ? [watch] : []),
+  ];
 }
 
 /** One for each time zone, which is all that a Schedule can have. */

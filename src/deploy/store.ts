@@ -1,3 +1,4 @@
+import type { CodeSite } from '../assets/runner.ts';
 import type { Deployment } from '../model/environment.ts';
 import { isFloating, readDeployment } from '../state/deployments.ts';
 import { readRequest, type JobRequest } from '../state/jobs.ts';
@@ -70,4 +71,5 @@ export interface Workplace {
   readonly signal: AbortSignal;
   /** Runs more SQL beside the activity's own, if the worker has a slot to spare. */
   readonly borrowSlot: <T>(work: () => Promise<T>) => Promise<T> | undefined;
+  readonly site: CodeSite;
 }

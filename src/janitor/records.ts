@@ -26,6 +26,9 @@ const OUTDATED = {
   batches: `NOT EXISTS (SELECT FROM (${RECENT_JOBS}) AS recent WHERE id = job) AND (span IS NULL OR finished_at < (
     SELECT finished_at FROM tidemark.batches later WHERE later.model = batches.model AND later.span IS NOT NULL
     ORDER BY finished_at DESC OFFSET ${BATCHES_KEPT - 1} LIMIT 1))`,
+  materializations: `finished_at <= now() - ${LOG_AGE} AND id < (
+    SELECT id FROM tidemark.materializations later WHERE later.model = materializations.model
+    ORDER BY id DESC OFFSET ${BATCHES_KEPT - 1} LIMIT 1)`,
   job_steps: `NOT EXISTS (SELECT FROM (${RECENT_JOBS}) AS recent WHERE id = job)`,
   jobs: `finished_at <= now() - ${LOG_AGE} AND promoted_at IS NULL AND NOT EXISTS (SELECT FROM tidemark.deployments WHERE id = jobs.id)`,
 };

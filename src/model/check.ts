@@ -1,6 +1,7 @@
 import type { Place } from '../errors.ts';
 import type { Template } from '../sql/template.ts';
 import type { AnomalyTest, DriftTest } from './anomaly.ts';
+import type { Code } from './code.ts';
 
 /** Either may be left out. */
 export interface Bounds {
@@ -41,6 +42,15 @@ export type Test =
       /** The value is a whole query instead. */
       readonly isQuery?: true;
       readonly bounds: Bounds;
+    }
+  | {
+      readonly type: 'code';
+      readonly code: Code;
+      /** It judges each row, and so can quarantine. */
+      readonly isByRow: boolean;
+      /** A query that names its deps. */
+      readonly reads: Template;
+      readonly sources: readonly string[];
     }
   | { readonly type: 'row_count'; readonly where: Template; readonly bounds: Bounds }
   | { readonly type: 'recency'; readonly column: Template; readonly where: Template; readonly maxAge: string };
@@ -95,10 +105,11 @@ export function templatesOfTest(test: Test): Template[] {
 
 /** Whether it counts bad rows, and so can have thresholds. */
 export function countsRows({ type }: Test): boolean {
-  return type === 'rows' || type === 'unique' || type === 'query';
+  return type === 'rows' || type === 'unique' || type === 'query' || type === 'code';
 }
 
 export function canQuarantine(test: Test): boolean {
+  if (test.type === 'code') return test.isByRow;
   return test.type === 'query' ? test.givesWholeRows === true : countsRows(test);
 }
 

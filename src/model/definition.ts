@@ -3,6 +3,7 @@ import { modelsIn, type Template } from '../sql/template.ts';
 import type { Schedule } from '../time/schedule.ts';
 import type { Check } from './check.ts';
 import type { Contract, SourceContract } from './contract.ts';
+import type { AssetCode, SensorCode } from './code.ts';
 import { isScd, type Kind } from './kind.ts';
 
 export interface Column {
@@ -41,8 +42,11 @@ export interface Definition extends Place {
   readonly text: string;
   readonly kind: Kind;
   readonly schedule: Schedule;
-  /** A seed has none. */
+  /** A seed has none, nor has an asset. */
   readonly query?: Template;
+  /** The TypeScript that gives its rows. */
+  readonly asset?: AssetCode;
+  readonly sensors?: readonly SensorCode[];
   readonly preStatements: readonly Template[];
   readonly postStatements: readonly Template[];
   /** They run when its view has been switched. In them, the name of a model stands for its view. */

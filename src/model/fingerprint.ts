@@ -69,6 +69,7 @@ function rowTraits(definition: Definition): Record<string, unknown> {
   const timeRange = kind.name === 'INCREMENTAL_BY_TIME_RANGE' ? kind : undefined;
   return {
     kind: kind.name,
+    code: definition.asset?.digest,
     'time column': timeRange && [timeRange.timeColumn, timeRange.timeFormat],
     key: keysOf(kind).map(fragmentDigest),
     'merge settings': mergeTraits(kind),
@@ -159,7 +160,7 @@ export function fingerprint(subject: Subject, routines: Routines): Pick<Version,
   const columns = typed.map(({ hash }) => hashOf(rows.hash, hash));
   const own = hashOf(name, dataTraits(definition, shape));
   const lineage = lineageOf(
-    { rows, columns: typed, isExact: terms.isExact && !hasEffects && readWhole.length === 0 },
+    { rows, columns: typed, isExact: terms.isExact && !definition.asset && !hasEffects && readWhole.length === 0 },
     analysis,
   );
   const readOf = (parent: string) =>

@@ -170,7 +170,12 @@ function walk(from: ReadonlySet<string>, edges: ReadonlyMap<string, readonly str
   return new Set(distances.keys());
 }
 
-function filesOf({ file, kind, checks, embeds = [] }: Definition): string[] {
+function filesOf({ file, kind, checks, asset, embeds = [] }: Definition): string[] {
   const audits = checks.flatMap(({ test }) => (test.type === 'query' ? [test.query.file] : []));
-  return [file, ...(kind.name === 'SEED' ? [kind.path] : []), ...audits, ...embeds.map((embedded) => embedded.file)];
+  return [
+    file,
+    ...(kind.name === 'SEED' ? [kind.path] : []),
+    ...audits,
+    ...[...embeds, ...(asset?.texts ?? [])].map((part) => part.file),
+  ];
 }

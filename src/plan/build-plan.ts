@@ -2,6 +2,7 @@ import { TidemarkError } from '../errors.ts';
 import { PROD, type Deployment } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
 import { isExpendable, isPartitioned, isTimeRange, isView, nodeId, type Model } from '../model/model.ts';
+import { holdersOf } from '../model/sensors.ts';
 import { toIso } from '../time/instant.ts';
 import { intersect, merge, subtract, type Span } from '../time/span.ts';
 import { unlessUtc } from '../time/zone.ts';
@@ -91,6 +92,7 @@ export function buildPlan(facts: PlanFacts): { summary: Omit<PlanSummary, 'lint'
     warnings: [
       ...facts.warnings,
       ...hookNotes,
+      ...work.flatMap(holdWarnings),
       ...(restated ? restatementWarnings(restated, situation) : []),
       ...gapWarnings(
         work.filter(({ model }) => isInScope(model)),
@@ -197,6 +199,12 @@ function refuseLostRows(
     : "a parent cannot be filled that far yet, as when its intervals are longer than its reader's. Change their crons together";
   throw new TidemarkError(
     `${outlook.environment} would publish ${listSome(lacking.map(({ model }) => model.name))} without rows that readers need; ${remedy}.`,
+  );
+}
+
+function holdWarnings({ model, gaps }: Forecast): string[] {
+  return (gaps.length > 0 && model.version.role !== 'retired' ? holdersOf(model) : []).map(
+    ({ name }) => `${model.name} and its readers will be built only as far as sensor ${name} finds the source ready.`,
   );
 }
 

@@ -5,7 +5,7 @@ import type { Change } from './plan.ts';
 /** `semi` asks where the analysis has no proof, and `off` always asks. */
 export type AutoCategorization = 'full' | 'semi' | 'off';
 
-export type AutoCategorizations = Readonly<Record<'sql' | 'seed' | 'external', AutoCategorization>>;
+export type AutoCategorizations = Readonly<Record<'sql' | 'seed' | 'external' | 'typescript', AutoCategorization>>;
 
 /** What set a change off, if it begins at this model rather than at a parent. */
 export function originOf(
@@ -15,6 +15,7 @@ export function originOf(
 ): keyof AutoCategorizations | undefined {
   if (deployed?.find(model)?.version.fingerprint.data === target.find(model)?.version.fingerprint.data)
     return undefined;
+  if (change === 'direct' && target.get(model).definition.asset) return 'typescript';
   if (change === 'direct') return target.get(model).definition.kind.name === 'SEED' ? 'seed' : 'sql';
   const surroundingsIn = (graph: Graph | undefined) => JSON.stringify(graph?.find(model)?.version.surroundings);
   return change === 'indirect' && surroundingsIn(deployed) !== surroundingsIn(target) ? 'external' : undefined;

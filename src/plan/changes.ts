@@ -160,10 +160,15 @@ function outsideCauses(before: Version, after: Version): string[] {
 }
 
 function metadataTraits({ definition, version }: Model): Record<string, unknown> {
-  const { schedule, kind, metadata } = definition;
+  const { schedule, kind, metadata, asset, sensors } = definition;
   const increments = incrementsOf(kind);
   return {
     owner: metadata.owner,
+    group: asset?.group,
+    retry: asset?.retry,
+    timeout: asset?.timeout,
+    concurrency: asset?.concurrency,
+    sensors: sensors?.map(({ name, digest, every, holds, timeout }) => [name, digest, every, holds, timeout]),
     description: metadata.description,
     'column descriptions': metadata.columnDescriptions,
     contract: termsOf(definition.contract),

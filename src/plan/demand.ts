@@ -5,7 +5,7 @@ import { DAWN, intersect, merge, type Span } from '../time/span.ts';
 import { floor, wholeIntervals } from '../time/unit.ts';
 import { windowIn } from '../time/window.ts';
 import { axisOf, firstRead } from './axis.ts';
-import { ledgerOf, type Outlook, type Situation } from './ledger.ts';
+import { ledgerOf, type Situation } from './ledger.ts';
 import { keepsPace } from './readiness.ts';
 
 /** What readers of prod have today from other tables, and so must still have once this one serves that time. */
@@ -36,26 +36,28 @@ function staleSpans(model: Model, { ledgers, outlook }: Situation): Span[] {
   return intersect(stale, [{ start: model.version.start, end: finalEnd(scheduleOf(model)) }]);
 }
 
-function dueSpan(model: Model, outlook: Outlook): Span {
+function dueSpan(model: Model, { outlook, holds }: Situation): Span {
   const [schedule, first] = [scheduleOf(model), model.version.start];
   const { start, end } = windowIn(outlook, schedule.zone);
+  const hold = model.version.role === 'retired' ? undefined : holds?.get(model.name);
+  const ready = hold === undefined ? Infinity : floor(Math.max(hold, first), schedule);
   return {
     // Where each batch builds on the last, a window cannot begin in the middle.
     start: replayOf(model) === 'alone' ? Math.max(first, floor(start ?? first, schedule)) : first,
-    end: fillEnd(schedule, outlook.executionTime, outlook.ignoreCron, end),
+    end: Math.min(ready, fillEnd(schedule, outlook.executionTime, outlook.ignoreCron, end)),
   };
 }
 
 /** The span that a job wants filled of each model: what is due, what prod serves today, and what those need. */
 export function demands(situation: Situation, served?: Graph): Map<Model, Span> {
-  const { graph, outlook } = situation;
+  const { graph } = situation;
   const models = graph.nodes.filter(hasLedger);
-  const wanted = new Map(models.map((model) => [model, dueSpan(model, outlook)]));
+  const wanted = new Map(models.map((model) => [model, dueSpan(model, situation)]));
   const pressed = new Map<Model, number>();
 
   for (const model of models.toReversed()) {
     const kept = merge([...servedToday(model, served, situation), ...staleSpans(model, situation)]);
-    const due = wanted.get(model) ?? dueSpan(model, outlook);
+    const due = wanted.get(model) ?? dueSpan(model, situation);
     const insistedEnd = Math.max(kept.at(-1)?.end ?? -Infinity, pressed.get(model) ?? -Infinity);
     const start = isPartitioned(model) ? Math.min(due.start, kept[0]?.start ?? Infinity) : due.start;
     wanted.set(model, { start, end: Math.max(due.end, insistedEnd) });

@@ -61,6 +61,8 @@ export interface Situation {
   readonly graph: Graph;
   readonly ledgers: Ledgers;
   readonly outlook: Outlook;
+  /** By model, the time up to which its sensors say that its source is ready. */
+  readonly holds?: ReadonlyMap<string, number>;
 }
 
 /** How a plan or run sees time. It is fixed when the job is made, so that every retry agrees. */

@@ -13,10 +13,20 @@ export function compareTexts(before: Definition, after: Definition): { texts: [T
     return was?.text === now.text ? [] : [{ was, now }];
   });
   const texts = edited.flatMap(({ was, now }): [Text, Text][] => (was ? [[was, now]] : []));
+  const older = codeFilesOf(before);
+  for (const now of codeFilesOf(after).filter(({ file }) => file !== after.file)) {
+    const was = older.find(({ file }) => file === now.file) ?? { file: now.file, text: '' };
+    if (was.text !== now.text) texts.push([was, now]);
+  }
   const expanded = ({ file, query }: Definition) => ({ file: `${file} (expanded)`, text: query?.text ?? '' });
   const isEdited = before.text !== after.text || texts.length > 0;
   return {
     texts: isEdited ? [[before, after], ...texts] : [[expanded(before), expanded(after)]],
     causes: edited.map(({ was, now }) => (was ? `embeds ${now.name}, which changed` : `now embeds ${now.name}`)),
   };
+}
+
+function codeFilesOf({ asset, checks, sensors = [] }: Definition): Text[] {
+  const codes = [asset ?? [], sensors, checks.flatMap(({ test }) => (test.type === 'code' ? test.code : []))].flat();
+  return [...new Map(codes.flatMap(({ texts }) => texts).map((text) => [text.file, text])).values()];
 }

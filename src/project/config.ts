@@ -44,7 +44,7 @@ export function loadConfig(location: ProjectLocation): Config {
 /** Reads as much as it can, and leaves what is wrong in `problems`. */
 export function readConfig(location: ProjectLocation, problems: Problems): Config {
   const root = resolve(location.project ?? '.');
-  const env = { ...readDotenv(root, location.dotenv, problems), ...process.env };
+  const env = readEnvironmentVariables(root, location.dotenv, problems);
   const calls = new EnvVarCalls(readProjectFile(root, findConfigFile(root)), env);
   const yaml = parseYaml(calls.masked);
   visit(yaml.document, {
@@ -100,6 +100,10 @@ function findConfigFile(root: string): string {
   throw new TidemarkError(
     `There is no config.yaml in ${root}. Run \`tidemark init\` there, or name a project with -p.`,
   );
+}
+
+export function readEnvironmentVariables(root: string, dotenv?: string, problems = new Problems()): Environment {
+  return { ...readDotenv(root, dotenv, problems), ...process.env };
 }
 
 function readDotenv(root: string, path: string | undefined, problems: Problems): Environment {

@@ -13,6 +13,7 @@ import { readLibrary } from './macros/library.ts';
 import { defaultEntries, readModelFile } from './model-file.ts';
 import { withSourceChecks } from './source-audits.ts';
 import { defineStandaloneAudit } from './standalone-audits.ts';
+import { isTypeScript } from './typescript.ts';
 
 /** A plan's list of steps must fit in one Temporal payload. */
 const MAX_MODELS = 10_000;
@@ -48,15 +49,23 @@ export async function loadProject(location: ProjectLocation): Promise<Project> {
     problems.add(
       { file, line: 1 },
       'Python models are not supported',
-      'Write it in SQL, or list it under ignore_patterns.',
+      'Write it in SQL or as a TypeScript asset, or list it under ignore_patterns.',
     );
   }
 
   const library = await readLibrary(root, filesIn('macros'), problems);
   const defaults = defaultEntries(config);
+  const codePaths = [...modelPaths, ...filesIn('audits'), ...filesIn('sensors')].filter(isTypeScript);
+  // Most projects have none, and need not load a bundler and a parser.
+  const code =
+    codePaths.length > 0
+      ? await (await import('../assets/project-code.ts')).ProjectCode.read(root, codePaths, defaults, problems)
+      : undefined;
+  for (const [what, items] of Object.entries(code?.names ?? {})) indexByName(items, what, problems);
   const files = problems
     .each(sqlPaths, (file) => readModelFile(readProjectFile(root, file), defaults, config, problems, library))
     .flat()
+    .concat(code?.assets ?? [])
     .filter(({ header }) => header?.enabled !== false);
   if (files.length > MAX_MODELS) {
     throw new TidemarkError(
@@ -75,7 +84,8 @@ export async function loadProject(location: ProjectLocation): Promise<Project> {
     audits: indexByName(audits.flat(), 'audit', problems),
   });
   const { scope } = definer;
-  const { definitions, embedded, hooksFor } = await definer.defineAll();
+  const { definitions: defined, embedded, hooksFor } = await definer.defineAll();
+  const definitions = code?.attachTo(defined, embedded, scope.modelNames) ?? defined;
 
   for (const audit of scope.audits.values()) {
     const definition = await problems.attemptAsync(defineStandaloneAudit(audit, defaults, scope));
@@ -109,7 +119,9 @@ export async function loadProject(location: ProjectLocation): Promise<Project> {
     embedded,
     hooksFor,
     externalModels,
-    defineForTest: (name, testConfig) => definer.defineAgain(name, { config: testConfig, stage: 'testing' }),
+    defineForTest: async (name, testConfig) =>
+      definitions.find((definition) => definition.asset && definition.name === name) ??
+      definer.defineAgain(name, { config: testConfig, stage: 'testing' }),
   };
 }
 

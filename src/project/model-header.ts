@@ -128,7 +128,7 @@ export const ModelHeader = keyed({
   freshness: freshness.optional(),
   completeness: completeness.optional(),
   gateway: unsupported('A project runs on one gateway, chosen with --gateway.'),
-  signals: unsupported('Start `tidemark run` when the source is ready.'),
+  signals: unsupported('Start from defineSensor, which holds an interval until its source is ready.'),
   physical_version: unsupported('Remove it: a table is found by its fingerprint.'),
   physical_properties: unsupported('Set storage parameters in a post-statement on @this_model.'),
   virtual_properties: unsupported('Remove it.'),

@@ -1,22 +1,33 @@
 import { createRequire, SourceMap, type SourceMapPayload, type SourceMapping } from 'node:module';
 import { resolve } from 'node:path';
 import { compileFunction, createContext, Script } from 'node:vm';
-import type { BuildFailure } from 'esbuild';
+import type { BuildFailure, Plugin } from 'esbuild';
+import * as zod from 'zod';
 import { fail, messageOf, ProjectError, type Place } from '../errors.ts';
+import type { Bundle } from '../model/code.ts';
 
-/** A project's TypeScript file with all that it imports, except Node's modules and `tidemark`. Plain data. */
-export interface Bundle {
-  readonly file: string;
-  /** CommonJS. */
-  readonly code: string;
-  readonly sourceMap: string;
-}
+export type { Bundle };
+
+/** The project's own files get our zod, so that a stored bundle needs no node_modules. A package keeps its own. */
+const OUR_ZOD: Plugin = {
+  name: 'zod',
+  setup(build) {
+    build.onResolve({ filter: /^zod(\/v4)?$/ }, ({ importer }) =>
+      /[\\/]node_modules[\\/]/.test(importer) ? undefined : { path: 'zod', external: true },
+    );
+  },
+};
 
 export function isTypeScript(file: string): boolean {
   return /\.m?ts$/.test(file) && !/\.(d|test|spec)\.m?ts$/.test(file);
 }
 
-export async function bundleFile(root: string, file: string): Promise<Bundle> {
+/** A bundle that is never stored can leave its packages in the project's node_modules. */
+export async function bundleFile(
+  root: string,
+  file: string,
+  packages: 'bundle' | 'external' = 'bundle',
+): Promise<Bundle> {
   const { build } = await import('esbuild');
   try {
     const { outputFiles } = await build({
@@ -26,6 +37,8 @@ export async function bundleFile(root: string, file: string): Promise<Bundle> {
       write: false,
       bundle: true,
       external: ['tidemark'],
+      packages,
+      plugins: [OUR_ZOD],
       format: 'cjs',
       platform: 'node',
       target: 'node20',
@@ -44,11 +57,12 @@ export async function bundleFile(root: string, file: string): Promise<Bundle> {
   }
 }
 
-/** Runs a bundle and gives its exports. It gets `tidemark` from us, so the project needs no node_modules. */
+/** Runs a bundle and gives its exports. It gets `tidemark` and `zod` from us, so the project needs no node_modules. */
 export function loadBundle(bundle: Bundle, root: string, tidemark: object): Record<string, unknown> {
   const module = { exports: {} };
   const fromProject = createRequire(resolve(root, bundle.file));
-  const require = (name: string): unknown => (name === 'tidemark' ? tidemark : fromProject(name));
+  const require = (name: string): unknown =>
+    name === 'tidemark' ? tidemark : name === 'zod' ? zod : fromProject(name);
   try {
     const run = compileFunction(bundle.code, ['module', 'exports', 'require'], { filename: nameInStacks(bundle) });
     withinTimeLimit((): unknown => Reflect.apply(run, undefined, [module, module.exports, require]));
@@ -59,12 +73,35 @@ export function loadBundle(bundle: Bundle, root: string, tidemark: object): Reco
 }
 
 /** The innermost line of the project's own code that an error came through. */
-export function placeOfError(bundle: Bundle, error: unknown): Place {
+export function placeOfError(bundle: Bundle, error: unknown, otherwise: Place = { file: bundle.file, line: 1 }): Place {
   const stack = typeof error === 'object' && error !== null && 'stack' in error ? String(error.stack) : '';
-  const [, line, column] = /^:(\d+):(\d+)/.exec(stack.split(nameInStacks(bundle))[1] ?? '') ?? [];
-  const map = new SourceMap(JSON.parse(bundle.sourceMap) as SourceMapPayload);
-  const entry: Partial<SourceMapping> = line ? map.findEntry(Number(line) - 1, Number(column) - 1) : {};
+  const places = stack
+    .split(nameInStacks(bundle))
+    .slice(1)
+    .map((frame) => {
+      const [, line, column] = /^:(\d+):(\d+)/.exec(frame) ?? [];
+      return placeInBundle(bundle, Number(line), Number(column) - 1);
+    });
+  return places.find(({ file }) => isOwnFile(file)) ?? otherwise;
+}
+
+const maps = new WeakMap<Bundle, SourceMap>();
+
+/** Lines count from 1, and columns from 0. */
+export function placeInBundle(bundle: Bundle, line: number, column: number): Place {
+  const map = maps.get(bundle) ?? new SourceMap(JSON.parse(bundle.sourceMap) as SourceMapPayload);
+  maps.set(bundle, map);
+  const entry: Partial<SourceMapping> = line > 0 ? map.findEntry(line - 1, column) : {};
   return { file: entry.originalSource ?? bundle.file, line: (entry.originalLine ?? 0) + 1 };
+}
+
+/** The project's files that went into a bundle. */
+export function filesInBundle({ sourceMap }: Bundle): string[] {
+  return (JSON.parse(sourceMap) as SourceMapPayload).sources.filter(isOwnFile);
+}
+
+function isOwnFile(file: string): boolean {
+  return !/(^|\/)node_modules\//.test(file);
 }
 
 function nameInStacks({ file }: Bundle): string {

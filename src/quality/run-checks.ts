@@ -37,7 +37,11 @@ export async function runChecks(tx: Transaction, request: CheckRequest): Promise
   for (const { check, reading, total } of await probeAll(tx, request)) {
     const { label: audit, source, test } = check;
     let isExplained = false;
-    for (const measurement of await evaluatorOf(test).measure(test, reading, scopeFor(check, scope))) {
+    for (const measurement of await evaluatorOf(test).measure(
+      test,
+      reading,
+      scopeFor(check, { ...scope, isSieving }),
+    )) {
       const { isBreach, count, ...figures } = measurement;
       const status = statusOf(check, measurement, total, isSieving);
       const span = figures.span ?? (source === undefined ? request.span : undefined);
@@ -45,7 +49,11 @@ export async function runChecks(tx: Transaction, request: CheckRequest): Promise
       // One query finds what is wrong in all of a check's intervals.
       if (status !== 'passed' && !isExplained) {
         const sample = figures.sample ?? (count ? await sampleOf(tx, findingsOf(check, scope)) : undefined);
-        result = { ...result, sample, query: figures.query ?? explain(check, status) };
+        result = {
+          ...result,
+          sample,
+          query: figures.query ?? (test.type === 'code' ? undefined : explain(check, status)),
+        };
         isExplained = true;
       }
       verdicts.push({ check, result, total });

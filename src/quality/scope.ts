@@ -1,3 +1,4 @@
+import type { Runner } from '../assets/runner.ts';
 import type { Check } from '../model/check.ts';
 import type { Column } from '../model/definition.ts';
 import type { Graph } from '../model/graph.ts';
@@ -31,6 +32,10 @@ export interface CheckScope {
   readonly asOf?: number;
   /** The table's columns, if the batch is so small a part of it that looking up its keys beats a scan. */
   readonly sliverOf?: readonly Column[];
+  /** Runs the checks that are TypeScript. */
+  readonly runner?: Runner;
+  /** The bad rows are to be taken out. */
+  readonly isSieving?: boolean;
 }
 
 /** A source's check looks at all of the source. */

@@ -9,6 +9,7 @@ import {
 import type { JanitorInput, tidemarkJanitor } from '../../workflows/janitor.ts';
 import type { PlanInput } from '../../workflows/plan.ts';
 import type { RunInput } from '../../workflows/run.ts';
+import type { SenseInput, SenseResult, tidemarkSense } from '../../workflows/sense.ts';
 import { messageOf, TidemarkError } from '../errors.ts';
 import type { JanitorReport } from '../janitor/report.ts';
 import type { Decision } from '../state/jobs.ts';
@@ -76,9 +77,26 @@ export class Workflows {
         staticSummary: summary,
       }),
     );
+    return this.resultOf(handle, 'The janitor');
+  }
+
+  /** Waits until they have been evaluated. */
+  async tickSensors(id: string, input: SenseInput): Promise<SenseResult[]> {
+    const handle = await this.call(() =>
+      this.client.workflow.start<typeof tidemarkSense>('tidemarkSense', {
+        workflowId: workflowIdOf(this.warehouseId, id),
+        taskQueue: this.taskQueue,
+        args: [input],
+        staticSummary: `Tick the sensors of ${input.environment}`,
+      }),
+    );
+    return this.resultOf(handle, 'The tick');
+  }
+
+  private resultOf<T>(handle: { result(): Promise<T> }, what: string): Promise<T> {
     return handle.result().catch((error: unknown) => {
       if (!(error instanceof WorkflowFailedError)) throw explain(error, this.server);
-      throw new TidemarkError(`The janitor stopped: ${messageOf(error.cause?.cause ?? error.cause ?? error)}`);
+      throw new TidemarkError(`${what} stopped: ${messageOf(error.cause?.cause ?? error.cause ?? error)}`);
     });
   }
 

@@ -23,6 +23,10 @@ export function isWatchId(scheduleId: string): boolean {
   return scheduleId.startsWith(WATCH_PREFIX);
 }
 
+export function sensorScheduleIdOf(warehouseId: string, environment: string): string {
+  return `tidemark-sensors-${environment}-${warehouseId}`;
+}
+
 export function janitorScheduleIdOf(warehouseId: string): string {
   return `tidemark-janitor-${warehouseId}`;
 }

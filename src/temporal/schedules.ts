@@ -7,10 +7,12 @@ import {
   type ScheduleOptions,
 } from '@temporalio/client';
 import type { JanitorInput } from '../../workflows/janitor.ts';
+import type { SenseInput } from '../../workflows/sense.ts';
 import type { TickInput } from '../../workflows/tick.ts';
 import type { WatchInput } from '../../workflows/watch.ts';
 import type { ScheduleRecord } from '../state/schedules.ts';
 import { calendarsOf, type Calendar } from '../time/calendar.ts';
+import { periodIn } from '../time/period.ts';
 import { isWatchId, taskQueueOf } from './names.ts';
 
 export interface ScheduleState {
@@ -67,6 +69,20 @@ export class Schedules {
     zone,
     crons,
   }: ScheduleRecord): Pick<ScheduleOptions, 'spec' | 'action' | 'policies'> {
+    const periods = crons.flatMap((cron) => periodIn(cron) ?? []);
+    if (environment !== null && periods.length > 0) {
+      return {
+        spec: { intervals: periods.map((every) => ({ every })) },
+        action: {
+          ...{ type: 'startWorkflow', workflowId: id, taskQueue: taskQueueOf(this.warehouseId) },
+          workflowType: 'tidemarkSense',
+          args: [{ environment } satisfies SenseInput],
+          staticSummary: `Tick the sensors of ${environment}`,
+        },
+        // A sensor's next tick is soon, and sees all that the missed ones would have.
+        policies: { ...POLICIES, catchupWindow: '1 minute' },
+      };
+    }
     const calendars = crons.flatMap((cron) =>
       calendarsOf({ cron, cronZone: zone }, Date.now()).map((calendar) => specOf(calendar, cron)),
     );

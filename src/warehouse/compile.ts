@@ -112,7 +112,10 @@ class Compiler {
     const { bindings, samples } = this.bindings();
     if (readsItself(definition)) await this.tx.run(sql`SAVEPOINT model`);
     const reading = readsItself(definition) ? await bindItself(this.tx, definition, bindings) : bindings;
-    const create = { sql: sql`CREATE VIEW ${view} AS ${shapeSql(definition, reading)}`, origin: query };
+    const create = {
+      sql: sql`CREATE VIEW ${view} AS ${shapeSql(definition, reading)}`,
+      origin: query ?? definition.asset?.shape,
+    };
     const checks = this.checksOf(definition, bindings);
     const declarations = [
       ...sessionSettings(definition),

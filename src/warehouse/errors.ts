@@ -11,6 +11,16 @@ export class NotYet extends TidemarkError {
   override name = 'NotYet';
 }
 
+/** The same, where the work itself says when, in milliseconds. */
+export class RetryLater extends NotYet {
+  constructor(
+    message: string,
+    readonly delay: number,
+  ) {
+    super(message);
+  }
+}
+
 /** An error from PostgreSQL, placed in the user's file if the SQL was theirs. */
 export class SqlError extends TidemarkError {
   override name = 'SqlError';

@@ -61,7 +61,8 @@ export function querySql(definition: Definition, bindings: Bindings, castTo = de
 
 /** The query with all of the model's columns, for PostgreSQL to name their types. */
 export function shapeSql(definition: Definition, bindings: Bindings): Sql {
-  const { kind } = definition;
+  const { kind, asset } = definition;
+  if (asset) return render(asset.shape, bindings);
   const query = querySql(definition, bindings);
   if (!isScd(kind)) return query;
   const validity = [kind.validFrom, kind.validTo].map((name) => typedNull({ name, type: kind.timeType }));

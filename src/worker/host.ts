@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { NativeConnection, Worker, type WorkerOptions, type WorkflowBundleOption } from '@temporalio/worker';
+import { NativeConnection, Runtime, Worker, type WorkerOptions, type WorkflowBundleOption } from '@temporalio/worker';
 import { bridgeActivities } from '../../activities/bridge.ts';
 import { createActivities } from '../../activities/index.ts';
 import { Slots } from '../../activities/slots.ts';
@@ -41,6 +41,11 @@ export class Host {
     this.taskQueue = taskQueueOf(warehouseId);
     this.#activities = createActivities(database, {
       slots: new Slots(concurrency),
+      site: {
+        root: session.config.root,
+        dotenv: session.location.dotenv,
+        log: ({ level, message }, name) => void Runtime.instance().logger[level](message, { code: name }),
+      },
       isStopping: () => [...this.#workers].every((worker) => worker.getState() !== 'RUNNING'),
     });
   }

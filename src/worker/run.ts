@@ -13,8 +13,8 @@ export interface WorkerOptions extends PluginOptions, LogOptions {
 }
 
 /**
- * Runs a worker for the project's warehouse until SIGINT or SIGTERM. It reads only the connection and the webhooks
- * from the project: the models that it runs are those stored with each plan. Any number of workers can share the work.
+ * Runs a worker for the project's warehouse until SIGINT or SIGTERM. It reads only the connection, the webhooks and
+ * the resources from the project: the models that it runs are those stored with each plan. Any number of workers can share the work.
  * The options for logs and metrics set up the SDK's runtime, which a process can do only once.
  */
 export async function runWorker(options: WorkerOptions = {}): Promise<void> {

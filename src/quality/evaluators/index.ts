@@ -1,6 +1,7 @@
 import type { Test, TestOf } from '../../model/check.ts';
 import { anomaly } from './anomaly.ts';
 import { columns } from './columns.ts';
+import { code } from './code.ts';
 import type { Evaluator } from './evaluator.ts';
 import { query } from './query.ts';
 import { recency } from './recency.ts';
@@ -20,6 +21,7 @@ const EVALUATORS: { readonly [Type in Test['type']]: Evaluator<TestOf<Type>> } =
   statistic,
   row_count: rowCount,
   recency,
+  code,
 };
 
 export function evaluatorOf(test: Test): Evaluator<Test> {

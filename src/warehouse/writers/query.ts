@@ -13,7 +13,9 @@ export const writeQuery: Writer = async (tx, batch) => {
   const table = physical(model.version.relation);
   await refuseDrift(tx, batch);
   // DELETE, since TRUNCATE would show an empty table to readers with an older snapshot.
-  const [deleted, inserted] = await tx.run(sql`DELETE FROM ${table} WHERE ${timeFilter(model, span) ?? sql`TRUE`}`, {
+  const clear = sql`DELETE FROM ${table} WHERE ${timeFilter(model, span) ?? sql`TRUE`}`;
+  if (batch.load) return { deleted: (await tx.run(clear))[0]?.rowCount ?? 0, inserted: await batch.load(table) };
+  const [deleted, inserted] = await tx.run(clear, {
     sql: sql`INSERT INTO ${table} ${batchQuery(batch)}`,
     origin: model.definition.query,
   });

@@ -12,6 +12,7 @@ import { batchQuery, refuseDrift } from './query.ts';
 import type { Batch, Writer } from './writer.ts';
 
 export const STAGE = identifier('pg_temp', 'tidemark_batch');
+const LOADED = identifier('pg_temp', 'tidemark_loaded');
 
 export interface Merge extends Batch {
   readonly table: Sql;
@@ -48,12 +49,18 @@ export function stagedWriter(merger: Merger): Writer {
     await refuseDrift(tx, batch);
     // Cast as the copied rows were, or a value that has not changed could seem to have.
     const staged = selectAs(stagedColumns(model), model.version.columns, model.definition.schedule.zone);
+    if (batch.load) {
+      await tx.run(sql`CREATE TABLE ${LOADED} (${columnDefinitions(model.version.columns)})`);
+      await batch.load(LOADED);
+    }
+    const rows = batch.load ? LOADED : sql`(${batchQuery(batch)})`;
     const staging = [
       createStage(model),
       {
-        sql: sql`INSERT INTO ${STAGE} SELECT ${staged} FROM (${batchQuery(batch)}) AS batch`,
+        sql: sql`INSERT INTO ${STAGE} SELECT ${staged} FROM ${rows} AS batch`,
         origin: model.definition.query,
       },
+      ...(batch.load ? [sql`DROP TABLE ${LOADED}`] : []),
       sql`ANALYZE ${STAGE}`,
     ];
     if (batch.sift) {
@@ -67,9 +74,12 @@ export function stagedWriter(merger: Merger): Writer {
       const keys = keysOf(model.definition.kind)
         .map(({ text }) => text)
         .join(', ');
+      const remedy = batch.load
+        ? 'Yield one row for each key.'
+        : 'Make the query keep one row for each key, as with DISTINCT ON, or set batch_size 1 if each interval has one.';
       throw new DataError(
-        'its query yields a key more than once',
-        `: (${keys}) = ${key} comes ${copies ?? ''} times. Nothing was written. Make the query keep one row for each key, as with DISTINCT ON, or set batch_size 1 if each interval has one.`,
+        `${batch.load ? 'it' : 'its query'} yields a key more than once`,
+        `: (${keys}) = ${key} comes ${copies ?? ''} times. Nothing was written. ${remedy}`,
       );
     }
     const results = await tx.run(

@@ -10,6 +10,8 @@ export interface Batch {
   readonly bindings: Bindings;
   /** Takes the bad rows out of a staged batch, before it is merged. */
   readonly sift?: (stage: Sql) => Promise<void>;
+  /** For an asset, in place of a query: copies its rows into a table, and gives their number. */
+  readonly load?: (table: Sql) => Promise<number>;
 }
 
 export interface Written {

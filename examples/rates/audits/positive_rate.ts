@@ -1,0 +1,3 @@
+import { defineCheck } from 'tidemark';
+
+export default defineCheck({ name: 'positive_rate', model: 'finance.rates', row: ({ rate }) => Number(rate) > 0 });

@@ -1,0 +1,3 @@
+model_defaults:
+  dialect: postgres
+  start: 2026-01-01

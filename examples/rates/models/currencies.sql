@@ -1,0 +1,3 @@
+MODEL (name finance.currencies, kind VIEW);
+
+SELECT code FROM (VALUES ('GBP'), ('USD')) AS traded (code)
