@@ -13,6 +13,7 @@ const INNER = [
   'warehouse',
   'quality',
   'contracts',
+  'reconcile',
   'diff',
   'foreign',
   'unit-tests',

@@ -15,13 +15,14 @@ export interface Resources {
   readonly store: Store;
   readonly slots: Slots;
   readonly site: CodeSite;
+  readonly connections?: Workplace['connections'];
 }
 
 const HEARTBEAT_MILLIS = 500;
 
 /** Runs one attempt at a job's task. */
 export function attempt<T>(
-  { database, store, slots, site }: Resources,
+  { database, store, slots, site, connections }: Resources,
   jobId: string,
   task: string,
   work: (workplace: Workplace) => Promise<T>,
@@ -34,6 +35,7 @@ export function attempt<T>(
         job: await store.jobs.get(jobId),
         signal,
         site,
+        connections,
         borrowSlot: (more) => slots.borrow(signal, more),
       }),
     ),

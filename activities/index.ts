@@ -12,6 +12,7 @@ import { repairViews } from '../src/deploy/repair.ts';
 import { followPromotion } from '../src/deploy/scheduling.ts';
 import { Store } from '../src/deploy/store.ts';
 import { openScheduledRun } from '../src/deploy/tick.ts';
+import type { OpenConnection } from '../src/foreign/connect.ts';
 import { notifyApproval } from '../src/notify/jobs.ts';
 import { updateJob, type JobUpdate } from '../src/state/jobs.ts';
 import type { Database } from '../src/warehouse/database.ts';
@@ -27,13 +28,14 @@ import { watchActivities } from './watch.ts';
 export interface WorkerTraits {
   readonly slots: Slots;
   readonly site: CodeSite;
+  readonly connections: OpenConnection;
   /** The worker has been told to stop. */
   readonly isStopping: () => boolean;
 }
 
 /** Names are prefixed, so that they can share a worker with anyone's. */
-export function createActivities(database: Database, { slots, site, isStopping }: WorkerTraits) {
-  const resources = { database, store: new Store(database), slots, site };
+export function createActivities(database: Database, { slots, site, connections, isStopping }: WorkerTraits) {
+  const resources = { database, store: new Store(database), slots, site, connections };
   const briefly = <T>(jobId: string, work: Promise<T>) =>
     work.catch((error: unknown) => {
       throw toFailure(error, jobId);

@@ -26,13 +26,14 @@ function stop(message) {
   process.exit(1);
 }
 
-function execute(args, stdout) {
+function execute(args, stdout, status = 0) {
   const result = spawnSync(process.execPath, [CLI, ...args], {
     cwd: project,
     env,
     stdio: ['ignore', stdout, 'inherit'],
   });
-  if (result.status !== 0) stop(`The demo stopped at \`tidemark ${args[0]}\`. To stop its services: ${typed('down')}`);
+  if (result.status !== status)
+    stop(`The demo stopped at \`tidemark ${args[0]}\`. To stop its services: ${typed('down')}`);
   return result.stdout;
 }
 
@@ -45,6 +46,11 @@ const ask = (...args) => JSON.parse(execute([...args, '--json'], 'pipe'));
 function tidemark(...args) {
   show(args);
   execute(args, 'inherit');
+}
+
+function tidemarkFails(...args) {
+  show(args);
+  execute(args, 'inherit', 1);
 }
 
 function copyExample() {
@@ -128,6 +134,24 @@ ask(
 tidemark('plan', '--auto-apply', '--restate-model', 'raw.orders', '--start', day, '--end', day);
 tidemark('fetchdf', CHANNELS);
 tidemark('history');
+
+step('9. An order reaches the source two days late. Reconciliation finds the break, its cause and its remedy');
+const late = daysAgo(2);
+ask(
+  'fetchdf',
+  `INSERT INTO raw.orders VALUES (70001, 1, '${late} 12:00Z', 'DELIVERD', 'web');
+   INSERT INTO raw.order_lines VALUES (70001, 1, 1, 1, 999); INSERT INTO raw.payments VALUES (70001, 'card', 999)`,
+);
+tidemarkFails('reconcile', 'shop.orders', '--explain');
+
+step("10. Restate as it says. The order's status is misspelt, so an audit rolls the batch back before anyone sees it");
+const MEND = ['plan', '--restate-model', 'staging.orders', '--start', late, '--end', late, '--auto-apply'];
+tidemarkFails(...MEND);
+
+step('11. Correct the order and restate again, and the two agree');
+ask('fetchdf', "UPDATE raw.orders SET status = 'DELIVERED' WHERE id = 70001");
+tidemark(...MEND);
+tidemark('reconcile');
 
 console.log(`
 The services are still running.

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { CodeFailed, Runner } from '../assets/runner.ts';
 import { TidemarkError } from '../errors.ts';
+import { readConnection } from '../foreign/connect.ts';
 import { templatesOfTest, type Check } from '../model/check.ts';
 import type { Definition } from '../model/definition.ts';
 import { isPartitioned } from '../model/model.ts';
@@ -68,7 +69,10 @@ export async function auditEnvironment(
       const request = requestFor(definition, checks, deployed);
       const verdicts = await database.read(async (tx) => {
         await tx.run(setZone(definition.schedule.zone));
-        return runChecks(tx, { ...request, scope: { ...request.scope, runner } });
+        return runChecks(tx, {
+          ...request,
+          scope: { ...request.scope, runner, connections: (name, work) => readConnection(session.config, name, work) },
+        });
       });
       found.push(verdicts.map(({ result }) => result));
       for (const { source, digest } of checks) if (source !== undefined) sourceChecks.add(digest);

@@ -3,6 +3,7 @@ import type { Column } from '../model/definition.ts';
 import { PROD } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
 import type { Model } from '../model/model.ts';
+import { foreignTablesOf } from '../project/reconciliations.ts';
 import { displayName, splitName } from '../sql/names.ts';
 import { listSome, suggest } from '../words.ts';
 import { compileProject } from './compile-project.ts';
@@ -50,7 +51,12 @@ export async function traceLineage(session: Session, target: string, options: Li
   const { graph } = await (environment === undefined
     ? compileProject(session, PROD, {})
     : session.read((tx, state) => readServed(session, tx, state, session.environment(environment))));
-  const tracer = new Tracer(graph);
+  const records = new Map<Model, string[]>();
+  for (const model of graph.models) {
+    const tables = await Promise.all(model.definition.checks.map((check) => foreignTablesOf(check, session.config)));
+    records.set(model, [...new Set(tables.flat())]);
+  }
+  const tracer = new Tracer(graph, records);
   const start = tracer.find(target);
   const nodes = new Map([[start.id, start]]);
   const follow = (end: 0 | 1): LineageEdge[] => {
@@ -75,17 +81,22 @@ class Tracer {
   readonly #readers = new Map<string, Model[]>();
   readonly #links = new Map<Model, Readonly<Record<'into' | 'from', Map<string, Link[]>>>>();
 
-  constructor(private readonly graph: Graph) {
+  constructor(
+    private readonly graph: Graph,
+    /** The tables on other connections that each model is reconciled with, as `connection:table`. */
+    private readonly records: ReadonlyMap<Model, readonly string[]>,
+  ) {
     for (const model of graph.models) {
       const { columns, surroundings } = model.version;
       for (const [name, listed] of [[model.name, columns] as const, ...surroundings.sources]) {
         if (!this.#columns.has(name)) this.#columns.set(name, new Map(listed.map((column) => [column.name, column])));
       }
-      for (const name of inputsOf(model)) append(this.#readers, name, model);
+      for (const name of this.inputsOf(model)) append(this.#readers, name, model);
     }
   }
 
   find(written: string): LineageNode {
+    if (written.includes(':') && this.#readers.has(written)) return this.node('relation', written);
     const parts = splitName(written) ?? [written];
     const relationAt = (path: readonly string[]) =>
       [displayName(...path), displayName('public', ...path)].find((name) => this.#columns.has(name));
@@ -129,7 +140,7 @@ class Tracer {
       positions.flatMap((position) => inputs[position] ?? []).map((from): Link => [from, to]);
     const rows = this.node('rows', name);
     const links = [
-      ...inputsOf(model).map((input): Link => [this.node('relation', input), this.node('relation', name)]),
+      ...this.inputsOf(model).map((input): Link => [this.node('relation', input), this.node('relation', name)]),
       ...version.columns.flatMap((column, i) =>
         feeding(this.columnNode(name, column.name), version.lineage.columns[i]),
       ),
@@ -141,6 +152,11 @@ class Tracer {
       append(index.into, link[1].id, link);
     }
     return index;
+  }
+
+  private inputsOf(model: Model): string[] {
+    const { parents, sources } = model.definition;
+    return [...parents, ...sources.map(({ name }) => name), ...(this.records.get(model) ?? [])];
   }
 
   private node(kind: 'relation' | 'rows', relation: string): LineageNode {
@@ -162,10 +178,6 @@ class Tracer {
       type,
     };
   }
-}
-
-function inputsOf({ definition }: Model): string[] {
-  return [...definition.parents, ...definition.sources.map(({ name }) => name)];
 }
 
 function append<Value>(lists: Map<string, Value[]>, key: string, value: Value): void {

@@ -10,6 +10,8 @@ import { listJobs, readJob, type JobRecord } from '../state/jobs.ts';
 import type { Materialization } from '../state/materializations.ts';
 import type { CreateTestOptions } from '../unit-tests/create-test.ts';
 import type { TestReport } from '../unit-tests/report.ts';
+import type { ReconcileReport } from '../reconcile/report.ts';
+import type { ReconcileOptions } from './reconcile.ts';
 import type { QuarantineList } from '../state/dead-letters.ts';
 import type { EvidenceRecord } from '../state/evidence.ts';
 import {
@@ -263,6 +265,11 @@ export class Tidemark {
   /** Runs the audits in the project's files on the rows that an environment has. It needs no Temporal. */
   audit(environment?: string, options: AuditOptions = {}): Promise<AuditReport> {
     return auditEnvironment(this.#session, this.#session.environment(environment), options);
+  }
+
+  /** Compares one model, or all, with its system of record. It needs no Temporal. */
+  async reconcile(model?: string, options: ReconcileOptions = {}): Promise<ReconcileReport> {
+    return (await import('./reconcile.ts')).reconcileEnvironment(this.#session, model, options);
   }
 
   /** The rows that audits have held back, of one model or of all. */

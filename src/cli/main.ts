@@ -12,6 +12,7 @@ import { addLintCommand } from './commands/lint.ts';
 import { addPlanCommands } from './commands/plan.ts';
 import { addProjectCommands } from './commands/project.ts';
 import { addQualityCommands } from './commands/quality.ts';
+import { addReconcileCommand } from './commands/reconcile.ts';
 import { addRunCommand } from './commands/run.ts';
 import { addScheduleCommands } from './commands/schedule.ts';
 import { addSensorCommands } from './commands/sensor.ts';
@@ -49,6 +50,7 @@ addTableDiffCommand(program);
 addQualityCommands(program);
 addUiCommand(program);
 addContractCommands(program);
+addReconcileCommand(program);
 addServiceCommands(program);
 
 // As when the output is piped into head.

@@ -114,6 +114,7 @@ export class Inspection {
       asOf: own?.end,
       bindings: batchOf(model, span, this.bench.job).bindings,
       runner: this.bench.assets?.runner,
+      connections: this.bench.connections,
       sliverOf: isSliver ? version.columns : undefined,
     };
     const explain: CheckRequest['explain'] = (check, status) => {

@@ -15,6 +15,7 @@ import { findCompanions, runJointBatch } from './joint-batch.ts';
 import { fillInLanes } from './lanes.ts';
 import { SourceRewritten, type Bench } from './pieces.ts';
 import type { Workplace } from './store.ts';
+import { checkTrailingWindow } from './trailing-window.ts';
 
 /** Long enough that Temporal's cost vanishes, short enough that other models get a turn at the worker's slots. */
 const SLICE_MILLIS = 10_000;
@@ -64,6 +65,7 @@ async function commitBatches(slice: Slice, task: Task, isRetry: boolean, watcher
       total.deleted += written?.deleted ?? 0;
       if (next.state === 'more' && Date.now() < deadline && !watcher.isStopping()) continue;
       if (total.inserted + total.deleted > 0 && !isView(model)) await tidyTable(database, model, total);
+      if (next.state === 'done' && task.writes) await checkTrailingWindow(slice, graph, model);
       return next;
     } catch (error) {
       const isStaleSnapshot = hasCode(error, SERIALIZATION_FAILURE) || error instanceof SourceRewritten;
@@ -79,9 +81,9 @@ async function commitBatches(slice: Slice, task: Task, isRetry: boolean, watcher
 }
 
 async function commitBatch(slice: Slice, task: Task, onSpan: Bench['onSpan']): Promise<BatchResult> {
-  const { database, job, graph, assets } = slice;
+  const { database, job, graph, assets, connections } = slice;
   const transaction = (work: (bench: Bench) => Promise<BatchResult>) => () =>
-    database.transaction((tx) => work({ tx, job, assets }), { isRepeatable: true });
+    database.transaction((tx) => work({ tx, job, assets, connections }), { isRepeatable: true });
   try {
     const result = await assets.commit(transaction((bench) => runBatch({ ...bench, onSpan }, graph, task)));
     return result.load ? await fillInLanes(slice, graph, task, result.load) : result;

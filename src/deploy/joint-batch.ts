@@ -94,8 +94,9 @@ export async function runJointBatch(bench: Bench, graph: Graph, task: Task, dues
   }
   const tallies: Tally[] = [];
   for (const [i, { model, span, written, sieved }] of pieces.entries()) {
-    // The checks of a table that carries state look at all of it, so once is enough.
-    const checks = carriesState(model) && pieces[i + 1]?.model === model ? [] : model.definition.checks;
+    // The checks of a table that carries state look at all of it, so once is enough, unless they go by interval.
+    const isLast = !carriesState(model) || pieces[i + 1]?.model !== model;
+    const checks = model.definition.checks.filter(({ test }) => isLast || (test.type === 'reconcile' && test.time));
     const checked = await inspection.check(model, checks, span, pieces.length > dues.size);
     await checkAcrossEras(inspection, model, span, situation);
     const [rows, results] = [written.inserted - (sieved?.moved ?? 0), [...(sieved?.results ?? []), ...checked]];

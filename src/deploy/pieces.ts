@@ -1,6 +1,7 @@
 // The parts that a batch's transaction is made of.
 import type { AssetSupply } from '../assets/supply.ts';
 import { required } from '../errors.ts';
+import type { OpenConnection } from '../foreign/connect.ts';
 import { readsItself } from '../model/definition.ts';
 import { incrementsOf } from '../model/kind.ts';
 import { isPartitioned, isTimeRange, isView, type Model } from '../model/model.ts';
@@ -24,6 +25,7 @@ export interface Bench {
   readonly onSpan?: (span: Span) => void;
   /** Absent where nothing is written or checked. */
   readonly assets?: AssetSupply;
+  readonly connections?: OpenConnection;
 }
 
 export class SourceRewritten extends NotYet {

@@ -1,4 +1,5 @@
 import type { CodeSite } from '../assets/runner.ts';
+import type { OpenConnection } from '../foreign/connect.ts';
 import type { Deployment } from '../model/environment.ts';
 import { isFloating, readDeployment } from '../state/deployments.ts';
 import { readRequest, type JobRequest } from '../state/jobs.ts';
@@ -69,6 +70,7 @@ export interface Workplace {
   readonly store: Store;
   readonly job: Job;
   readonly signal: AbortSignal;
+  readonly connections?: OpenConnection;
   /** Runs more SQL beside the activity's own, if the worker has a slot to spare. */
   readonly borrowSlot: <T>(work: () => Promise<T>) => Promise<T> | undefined;
   readonly site: CodeSite;

@@ -27,6 +27,9 @@ export async function readSnapshot<T>(database: Database, work: (tx: Transaction
   throw new TidemarkError('A table kept being truncated or rewritten while it was read. Try again after its load.');
 }
 
+/** `readConnection`, with the config of whoever does the work. */
+export type OpenConnection = <T>(name: string, work: (reader: Reader) => Promise<T>) => Promise<T>;
+
 /** Opens one of the config's `connections`, read-only and in one snapshot, for as long as `work` takes. */
 export async function readConnection<T>(
   { connections, root }: Pick<Config, 'connections' | 'root'>,

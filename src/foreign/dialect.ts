@@ -24,6 +24,8 @@ export interface Dialect {
   literal(value: string): Sql;
   /** Text that is the same on every engine for equal values, and NULL for NULL. `as` comes from `commonFamily`. */
   canonical(value: Typed, as?: Family): Sql;
+  /** A float as the exact decimal that it prints as. */
+  decimal(value: Sql): Sql;
   /** The hexadecimal MD5 of a text's UTF-8. */
   md5(text: Sql): Sql;
   /** The first 60 bits of a hexadecimal text, as an integer. */
@@ -45,11 +47,16 @@ export interface Reader {
   stream(query: Sql): AsyncGenerator<Row>;
   /** Throws unless the text is one valid query. It reads no rows. */
   verify(query: Sql): Promise<void>;
+  /** The type of each column of a query that has no LIMIT. It reads no rows. */
+  describe(query: Sql): Promise<Omit<Typed, 'sql'>[]>;
   /** Undefined if there is no such table or view. */
   columns(path: readonly string[]): Promise<TableColumn[] | undefined>;
 }
 
 export const isFloat = (family: Family) => family === 'real' || family === 'double';
+
+/** A moment, where other timestamps are clock times. `timestamp` is how only MySQL spells its type. */
+export const isInstant = ({ base }: Typed) => base === 'timestamp with time zone' || base === 'timestamp';
 
 const WIDENINGS: readonly (readonly Family[])[] = [
   ['boolean', 'number', 'double', 'real'],

@@ -17,6 +17,32 @@ export function mysqlFamily(base: string): Family {
   return FAMILIES.find(([pattern]) => pattern.test(base))?.[1] ?? 'other';
 }
 
+/** By the protocol's numbers for types. The rest are strings of text or of bytes. */
+const RESULT_TYPES: Readonly<Record<number, string>> = {
+  0: 'decimal',
+  1: 'tinyint',
+  2: 'smallint',
+  3: 'int',
+  4: 'float',
+  5: 'double',
+  7: 'timestamp',
+  8: 'bigint',
+  9: 'mediumint',
+  10: 'date',
+  11: 'time',
+  12: 'datetime',
+  13: 'year',
+  16: 'bit',
+  245: 'json',
+  246: 'decimal',
+};
+const BINARY_CHARACTER_SET = 63;
+
+export function resultType({ columnType = -1, characterSet }: { columnType?: number; characterSet?: number }) {
+  const base = RESULT_TYPES[columnType] ?? (characterSet === BINARY_CHARACTER_SET ? 'blob' : 'text');
+  return { base, family: mysqlFamily(base) };
+}
+
 /** In the connection's character set, which is UTF-8, whatever the column's. */
 const asText = (value: Sql) => sql`CAST(${value} AS CHAR)`;
 
@@ -57,6 +83,7 @@ export const MYSQL: Dialect = {
   literal: (value) =>
     verbatim(/['\\\0]/.test(value) ? `_utf8mb4 X'${Buffer.from(value).toString('hex')}'` : `'${value}'`),
   canonical,
+  decimal: (value) => sql`CAST(${asText(value)} AS DECIMAL(65, 30))`,
   md5: (text) => sql`MD5(${text})`,
   leadingBits: (hexadecimal) => sql`CAST(CONV(LEFT(${hexadecimal}, 15), 16, 10) AS UNSIGNED)`,
   extreme: (aggregate, text) => asText(sql`${aggregate}(CAST(${text} AS BINARY))`),

@@ -5,7 +5,7 @@ import { sql, type Sql } from '../sql/text.ts';
 import { ConnectionError } from '../warehouse/errors.ts';
 import type { Reader, Row } from './dialect.ts';
 import { connectMysql } from './mysql-connection.ts';
-import { MYSQL, mysqlFamily } from './mysql-dialect.ts';
+import { MYSQL, mysqlFamily, resultType } from './mysql-dialect.ts';
 
 /** An error from MySQL or MariaDB. Its message may quote SQL and data. */
 export class MysqlError extends TidemarkError {
@@ -26,9 +26,17 @@ const BEGIN = [
   sql`START TRANSACTION WITH CONSISTENT SNAPSHOT`,
 ];
 
+/** A shutdown, a lock wait, a deadlock, a killed query or connection, and a table rebuilt since the snapshot. */
+const PASSING_FAULTS = [1053, 1205, 1213, 1317, 1927, 1412];
+
 function translate(error: unknown): Error {
-  const { code = '', sqlState, fatal } = error as { code?: string; sqlState?: string; fatal?: boolean };
-  return sqlState && !fatal
+  const {
+    code = '',
+    errno = 0,
+    sqlState,
+    fatal,
+  } = error as { code?: string; errno?: number; sqlState?: string; fatal?: boolean };
+  return sqlState && !fatal && !PASSING_FAULTS.includes(errno)
     ? new MysqlError(messageOf(error), code)
     : new ConnectionError(`The connection to MySQL was lost (${messageOf(error)}).`);
 }
@@ -60,6 +68,13 @@ function mysqlReader(connection: Connection): Reader {
     async verify(query) {
       await rows(sql`SELECT 1 FROM (${query}) AS verified LIMIT 0`);
     },
+    describe: (query) =>
+      new Promise((resolve, reject) => {
+        connection.query(sql`${query} LIMIT 0`, (error, _, fields) => {
+          if (error) reject(translate(error));
+          else resolve(fields.map(resultType));
+        });
+      }),
     async columns(path) {
       const found = await rows(sql`SHOW COLUMNS FROM ${MYSQL.identifier(...path)}`).catch((error: unknown) => {
         if (error instanceof MysqlError && error.code === 'ER_NO_SUCH_TABLE') return undefined;

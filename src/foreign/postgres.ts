@@ -49,6 +49,7 @@ export const POSTGRES: Dialect = {
   identifier,
   literal,
   canonical,
+  decimal: (value) => sql`${value}::text::numeric`,
   md5: (text) => sql`md5(convert_to(${text}, 'UTF8'))`,
   leadingBits: (hexadecimal) => sql`('x' || ${hexadecimal})::bit(60)::bigint`,
   extreme: (aggregate, text) => sql`${aggregate}(${text} COLLATE "C")`,
@@ -82,6 +83,14 @@ export function postgresReader(tx: Transaction): Reader {
     async verify(query) {
       // With a parameter, PostgreSQL takes no second statement.
       await tx.rows(`SELECT FROM (${query}) AS verified LIMIT $1`, [0]);
+    },
+    async describe(query) {
+      const [result] = await tx.run(sql`${query} LIMIT 0`);
+      const types = await tx.rows<{ base: string }>(
+        'SELECT format_type(id, NULL) AS base FROM unnest($1::oid[]) WITH ORDINALITY AS types (id, at) ORDER BY at',
+        [result?.fields.map(({ dataTypeID }) => dataTypeID)],
+      );
+      return types.map(({ base }) => ({ base, family: FAMILIES[base] ?? 'other' }));
     },
     async columns(path) {
       const found = await tx.rows<{ name: string; type: string; base: string }>(COLUMNS, [identifier(...path)]);

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { Problems } from '../errors.ts';
 import { hashOf } from '../model/hash.ts';
 import { builtFile, WORKFLOW_BUNDLE } from '../package.ts';
 import type { Config } from '../project/config.ts';
@@ -24,9 +25,10 @@ export async function ensureWorker(
   const variables = dotenv ? ['--dotenv', resolve(dotenv)] : [];
   // A URL may also come from the shell, which only a new worker sees.
   const urls = config.notify.map(({ url }) => url);
+  const connections = Array.from(config.connections.values(), (read) => new Problems().attempt(read));
   await services.ensure(`worker-${hashOf(warehouse).slice(0, 8)}`, {
     title: 'a worker',
-    signature: hashOf(settings, variables, urls, WORKFLOW_BUNDLE, statSync(WORKFLOW_BUNDLE).mtimeMs),
+    signature: hashOf(settings, variables, urls, connections, WORKFLOW_BUNDLE, statSync(WORKFLOW_BUNDLE).mtimeMs),
     isReady: () => true,
     prepare: () =>
       Promise.resolve({

@@ -2,6 +2,7 @@ import type { Place } from '../errors.ts';
 import type { Template } from '../sql/template.ts';
 import type { AnomalyTest, DriftTest } from './anomaly.ts';
 import type { Code } from './code.ts';
+import type { Reconciliation } from './reconciliation.ts';
 
 /** Either may be left out. */
 export interface Bounds {
@@ -15,6 +16,7 @@ export type Test =
   | AnomalyTest
   | DriftTest
   | { readonly type: 'columns'; readonly columns: readonly { readonly name: string; readonly type: string }[] }
+  | Reconciliation
   | {
       readonly type: 'rows';
       readonly failsWhen: Template;

@@ -6,6 +6,7 @@ import { readSteps, type StepRecord } from '../state/progress.ts';
 import { readReviewSummary } from '../state/review-diffs.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { listSome, plural } from '../words.ts';
+import { notifyBreaks } from './breaks.ts';
 import { notify } from './outbox.ts';
 
 const nameOf = ({ type, id, environment }: JobRecord) => `${type === 'plan' ? 'Plan' : 'Run'} ${id} for ${environment}`;
@@ -59,6 +60,10 @@ export async function notifyEnding(tx: Transaction, { jobId, phase, error }: End
   if (!job) return;
   const details = `For details: tidemark status ${jobId}`;
   const [failures, warnings] = [failuresIn(steps), warningsIn(steps)];
+  const checked = steps
+    .flatMap((step) => [...step.warnings, ...(step.failure?.checks ?? [])])
+    .map(({ model }) => model);
+  await notifyBreaks(tx, { run: jobId, jobId, environment: job.environment }, checked);
   if (phase === 'failed' || phase === 'expired') {
     const failed = job.phase === 'promoted' ? 'was promoted, but its gaps could not be filled' : 'failed';
     await notify(tx, {

@@ -28,6 +28,11 @@ const SETTLED_AT_LOAD = [
   'window',
   'min_history',
   'min_change',
+  'connection',
+  'tolerance',
+  'sample',
+  'recheck_seconds',
+  'source_time_zone',
 ];
 
 /** Turns one entry of a model's `audits` into checks. */

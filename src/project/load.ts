@@ -11,6 +11,7 @@ import { addForeign, addForeignCalls, findForeignFiles } from './foreign-files.t
 import type { HooksFor } from './hooks.ts';
 import { readLibrary } from './macros/library.ts';
 import { defaultEntries, readModelFile } from './model-file.ts';
+import { withReconciliations } from './reconciliations.ts';
 import { withSourceChecks } from './source-audits.ts';
 import { defineStandaloneAudit } from './standalone-audits.ts';
 import { isTypeScript } from './typescript.ts';
@@ -93,7 +94,8 @@ export async function loadProject(location: ProjectLocation): Promise<Project> {
   }
 
   const externalModels = readExternalModels(config, problems);
-  const { ordered, cycles } = orderByDependency(withSourceChecks(definitions, externalModels, scope));
+  const audited = withSourceChecks(definitions, externalModels, scope);
+  const { ordered, cycles } = orderByDependency(await withReconciliations(audited, config, problems));
   for (const cycle of cycles) {
     const first = named.find(({ name }) => name === cycle[0]);
     if (first)

@@ -1,4 +1,5 @@
 import type { Runner } from '../assets/runner.ts';
+import type { OpenConnection } from '../foreign/connect.ts';
 import type { Check } from '../model/check.ts';
 import type { Column } from '../model/definition.ts';
 import type { Graph } from '../model/graph.ts';
@@ -36,6 +37,8 @@ export interface CheckScope {
   readonly runner?: Runner;
   /** The bad rows are to be taken out. */
   readonly isSieving?: boolean;
+  /** Opens the other systems of record. */
+  readonly connections?: OpenConnection;
 }
 
 /** A source's check looks at all of the source. */

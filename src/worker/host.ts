@@ -10,6 +10,7 @@ import { loadConfig } from '../project/config.ts';
 import { installState } from '../state/schema.ts';
 import { taskQueueOf } from '../temporal/names.ts';
 import type { Database } from '../warehouse/database.ts';
+import { followConnections } from './connections.ts';
 import { Courier } from './courier.ts';
 import type { PluginOptions } from './plugin.ts';
 import { share } from './share.ts';
@@ -46,6 +47,7 @@ export class Host {
         dotenv: session.location.dotenv,
         log: ({ level, message }, name) => void Runtime.instance().logger[level](message, { code: name }),
       },
+      connections: followConnections(session.location),
       isStopping: () => [...this.#workers].every((worker) => worker.getState() !== 'RUNNING'),
     });
   }

@@ -21,10 +21,19 @@ test('the demo replaces an earlier one, and ends with an approved change on serv
   expect(stderr).toContain('nothing is computed');
   const [, page] = /Stop them .* down\n +Web page +(\S+)\n$/.exec(stdout);
   expect((await fetch(page)).status).toBe(200);
+  const [, remedy] = /late data[^]*order_id 70001[^]*To mend it +(tidemark .*staging.orders.*)/.exec(stdout);
+  expect(stdout).toContain(`$ ${remedy} --auto-apply`);
+  expect(stdout + stderr).toMatch(/accepted_values\(status\) of staging.orders: 1 row fails/);
+  expect(stdout).toContain('in prod: no breaks.');
   expect(await mine.value(`SELECT count(*) FROM pg_namespace WHERE nspname IN ('raw', 'tidemark')`)).toBe('0');
 
   const ask = (...args) => folder.json('-p', 'demo', ...args);
-  expect((await ask('history')).history).toMatchObject([{}, {}, { approvedBy: 'demo' }, { changes: { length: 12 } }]);
+  expect((await ask('history')).history.slice(-4)).toMatchObject([
+    {},
+    {},
+    { approvedBy: 'demo' },
+    { changes: { length: 12 } },
+  ]);
   const revenue = `SELECT count(DISTINCT order_date) >= 90, sum(orders) = (SELECT count(*) FROM shop.orders WHERE status = 'delivered' AND (channel <> 'store' OR order_date < current_date - 2)) FROM reports.daily_revenue`;
   expect((await ask('fetchdf', revenue)).rows).toEqual([['t', 't']]);
   expect((await fetch(/Temporal UI +(\S+)\n.*Try more/.exec(stdout)[1])).status).toBe(200);

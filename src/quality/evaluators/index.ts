@@ -5,6 +5,7 @@ import { code } from './code.ts';
 import type { Evaluator } from './evaluator.ts';
 import { query } from './query.ts';
 import { recency } from './recency.ts';
+import { reconcile } from './reconcile.ts';
 import { rowCount } from './row-count.ts';
 import { rows } from './rows.ts';
 import { schemaDrift } from './schema-drift.ts';
@@ -18,6 +19,7 @@ const EVALUATORS: { readonly [Type in Test['type']]: Evaluator<TestOf<Type>> } =
   rows,
   unique,
   query,
+  reconcile,
   statistic,
   row_count: rowCount,
   recency,

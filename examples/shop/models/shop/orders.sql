@@ -5,7 +5,16 @@ MODEL (
   column_descriptions (total_cents = 'The sum of its lines, including VAT.', paid_cents = '0 for a cancelled order.'),
   grain order_id,
   indexes (customer_id),
-  audits (not_null(columns := (region)), paid_in_full)
+  audits (
+    not_null(columns := (region)),
+    paid_in_full,
+    reconcile(
+      query := (SELECT id AS order_id, customer_id, placed_at FROM raw.orders),
+      source_time_column := placed_at,
+      checksum := (order_id, customer_id),
+      window := 7
+    )
+  )
 );
 
 WITH totals AS (
