@@ -1,5 +1,6 @@
 export type { AuditOptions, AuditReport } from './api/audit.ts';
 export type { ContractOptions, Contracts, ContractSource, SlaReport } from './api/contracts.ts';
+export type { EvaluateOptions } from './api/evaluate.ts';
 export type { EvidenceOptions } from './api/evidence.ts';
 export type { Activity, ActivityOptions, Identity } from './api/activity.ts';
 export type { Asset, AssetColumn, AssetDefinition, AssetDetailOptions, IntervalRun } from './api/asset.ts';
@@ -7,8 +8,8 @@ export type { AssetContract } from './api/asset-contract.ts';
 export type { AssetNode, AssetOptions, AssetSummary } from './api/assets.ts';
 export type { CodeAssetSummary, MaterializationOptions } from './api/code-assets.ts';
 export type { Health } from './api/health.ts';
-export type { Info } from './api/info.ts';
-export type { ExternalModelsResult, GapOptions, ModelGaps, QueryResult } from './api/inspect.ts';
+export { checkProject, type CheckOptions, type Info, type ProjectInfo } from './api/info.ts';
+export type { ExternalModelsResult, GapOptions, ModelGaps, QueryResult, RenderOptions } from './api/inspect.ts';
 export type { InvalidateOptions, JanitorOptions } from './api/janitor.ts';
 export { JobFailed, type JobHandle, type WaitOptions } from './api/job-handle.ts';
 export type { ReconcileOptions } from './api/reconcile.ts';

@@ -1,15 +1,19 @@
-import { messageOf, TidemarkError } from '../errors.ts';
+import { messageOf, Problems, TidemarkError } from '../errors.ts';
+import { readConfig, type ProjectLocation } from '../project/config.ts';
 import { taskQueueOf } from '../temporal/names.ts';
 import { findServer } from '../temporal/server.ts';
-import type { Session } from './session.ts';
-import { surveyProject } from './survey.ts';
+import { Session } from './session.ts';
+import { surveyProject, type SurveyOptions } from './survey.ts';
 
-export interface Info {
+export interface ProjectInfo {
   readonly project: string;
   readonly gateway: string | null;
   readonly models: number;
   readonly audits: number;
   readonly sources: number;
+}
+
+export interface Info extends ProjectInfo {
   readonly warehouse: {
     readonly server: string;
     readonly database: string;
@@ -29,16 +33,36 @@ export interface Info {
   } | null;
 }
 
-export async function gatherInfo(session: Session): Promise<Info> {
-  const { config, definitions, embedded = [] } = await surveyProject(session);
+export type CheckOptions = ProjectLocation & SurveyOptions;
+
+/**
+ * Throws all that a project must change, as `info()` does, but also where `connect()` would refuse its config. With
+ * `skipConnection`, the result has nothing of the servers.
+ */
+export async function checkProject(options: CheckOptions = {}): Promise<Info | ProjectInfo> {
+  // The survey reads the config again, and reports its problems.
+  const config = readConfig(options, new Problems());
+  const session = new Session({ ...options, project: config.root }, config, options.onNotice);
+  return (options.skipConnection ? describeProject : gatherInfo)(session, options).finally(() => session.close());
+}
+
+async function describeProject(session: Session, options: SurveyOptions): Promise<ProjectInfo> {
+  const { config, definitions, embedded = [] } = await surveyProject(session, options);
   const models = [...definitions.values(), ...embedded];
-  const state = await session.read((_, warehouse) => Promise.resolve(warehouse));
   return {
     project: config.root,
     gateway: config.gateway || null,
     models: models.filter(({ isAudit }) => !isAudit).length,
     audits: models.reduce((sum, { checks }) => sum + checks.length, 0),
     sources: new Set(models.flatMap(({ sources }) => sources.map(({ name }) => name))).size,
+  };
+}
+
+export async function gatherInfo(session: Session, options: SurveyOptions = {}): Promise<Info> {
+  const project = await describeProject(session, options);
+  const state = await session.read((_, warehouse) => Promise.resolve(warehouse));
+  return {
+    ...project,
     warehouse: {
       server: (await session.database()).server,
       database: state.database,

@@ -1,5 +1,5 @@
 import { TidemarkError } from '../errors.ts';
-import { statementsOf } from '../model/definition.ts';
+import { statementsOf, type Definition } from '../model/definition.ts';
 import type { Deployment } from '../model/environment.ts';
 import { isView, nodeId } from '../model/model.ts';
 import { toIsoSpans } from '../plan/build-plan.ts';
@@ -10,6 +10,7 @@ import { loadProject } from '../project/load.ts';
 import { canonicalName, displayName } from '../sql/names.ts';
 import { render } from '../sql/template.ts';
 import { verbatim } from '../sql/text.ts';
+import type { Times } from '../sql/time-macros.ts';
 import { readDeployment } from '../state/deployments.ts';
 import { readDeploymentId } from '../state/environments.ts';
 import { readLedgers } from '../state/ledgers.ts';
@@ -23,8 +24,9 @@ import { readOwnRelations, readSources } from '../warehouse/catalog.ts';
 import { DATA_SCHEMA } from '../warehouse/relations.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { suggest } from '../words.ts';
+import { expanding } from './expand.ts';
 import { outlookOf, type TimeOptions } from './outlook.ts';
-import { selectIn } from './selection.ts';
+import { select, selectIn } from './selection.ts';
 import { noSuchEnvironment, type Session } from './session.ts';
 
 export function pick<T extends { readonly name: string }>(items: readonly T[], written: string, where: string): T {
@@ -51,18 +53,30 @@ export async function readEnvironment(
   return readDeployment(tx, id);
 }
 
-export async function renderModel(session: Session, model: string, options: TimeOptions): Promise<string> {
-  const { definitions, embedded = [] } = await loadProject(session.location);
-  const definition = pick([...definitions.values(), ...embedded], model, 'this project');
-  if (!definition.query)
-    throw new TidemarkError(`${definition.name} is ${definition.asset ? 'an asset' : 'a seed'}, and has no query.`);
-  const { schedule } = definition;
-  const outlook = outlookOf('', options, Date.now());
+export interface RenderOptions extends TimeOptions {
+  /** Selectors. The queries of these models take the place of their names. */
+  readonly expand?: readonly string[];
+}
+
+/** By default, those of the model's latest interval. */
+export function timesFor({ schedule }: Definition, options: TimeOptions, now: number): Times {
+  const outlook = outlookOf('', options, now);
   const { zone } = schedule;
   const { start, end = dueEnd(schedule, outlook.executionTime, outlook.ignoreCron) } = windowIn(outlook, zone);
-  const times = { start: start ?? floor(end - 1, schedule), end, execution: outlook.executionTime, zone };
+  return { start: start ?? floor(end - 1, schedule), end, execution: outlook.executionTime, zone };
+}
+
+export async function renderModel(session: Session, model: string, options: RenderOptions): Promise<string> {
+  const { config, definitions, embedded = [] } = await loadProject(session.location);
+  const all = [...definitions.values(), ...embedded];
+  const definition = pick(all, model, 'this project');
+  if (!definition.query)
+    throw new TidemarkError(`${definition.name} is ${definition.asset ? 'an asset' : 'a seed'}, and has no query.`);
+  const times = timesFor(definition, options, Date.now());
+  const chosen = options.expand?.length ? select(config.root, options.expand, all) : undefined;
+  const bindings = chosen ? expanding(all, chosen, definition, times) : { times };
   return statementsOf(definition)
-    .map((statement) => render(statement, { times }))
+    .map((statement) => render(statement, statement === definition.query ? bindings : { times }))
     .join(';\n\n');
 }
 

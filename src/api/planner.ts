@@ -21,6 +21,7 @@ import { findViewChanges, planSwitches } from '../warehouse/view-switch.ts';
 import { categorizeChanges, type CategoryOptions } from './categories.ts';
 import { compileProject, type CompiledProject, type CompileOptions } from './compile-project.ts';
 import { estimateBackfills } from './estimates.ts';
+import { withRenderedDiffs } from './file-diff.ts';
 import { restatementOf } from './restatement.ts';
 import { selectIn } from './selection.ts';
 import type { Session } from './session.ts';
@@ -45,6 +46,8 @@ export interface PlanOptions extends CompileOptions, CategoryOptions {
   readonly allowAdditiveModels?: readonly string[];
   /** Selectors. These models may break the contract that they have in prod. */
   readonly allowContractBreaks?: readonly string[];
+  /** Diff each model's SQL with its macros filled in, rather than its file. */
+  readonly diffRendered?: boolean;
   readonly skipLinter?: boolean;
   /** Do not run the unit tests, which a plan with changes otherwise must pass. */
   readonly skipTests?: boolean;
@@ -95,7 +98,8 @@ export async function draftPlan(
     isRevert: revert !== undefined,
   };
   const histories = revert && environment !== PROD ? [] : [prod?.graph, base?.graph];
-  const { changes, hazards } = weighChanges(found, graph, histories, consent, problems);
+  const shown = options.diffRendered ? withRenderedDiffs(found, base?.graph, graph, state.now) : found;
+  const { changes, hazards } = weighChanges(shown, graph, histories, consent, problems);
   const mayBreak = prod && selectIn(config.root, options.allowContractBreaks, prod.graph);
   const isAllowed = (model: string) => origin !== 'files' || mayBreak?.some(({ name }) => name === model) === true;
   hazards.push(...weighContracts({ graph, prod: prod?.graph, base: base?.graph }, isAllowed, problems));

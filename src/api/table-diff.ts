@@ -1,3 +1,4 @@
+import { keyColumnsOf } from '../diff/join-condition.ts';
 import { diffModel, matchModels, SAME_TABLES, tableOf, type ModelOptions } from '../diff/models.ts';
 import { parseOperand, type Operand } from '../diff/operands.ts';
 import { awaitSides, reportOf, SIDES, unread, type DiffReport, type Sides, type TableDiff } from '../diff/result.ts';
@@ -25,11 +26,8 @@ export interface TableDiffOptions extends ModelOptions {
   readonly selectModels?: readonly string[];
 }
 
-export async function tableDiff(
-  session: Session,
-  sides: Sides<string>,
-  options: TableDiffOptions,
-): Promise<DiffReport> {
+export async function tableDiff(session: Session, sides: Sides<string>, given: TableDiffOptions): Promise<DiffReport> {
+  const options = { ...given, on: given.on?.flatMap(keyColumnsOf) };
   for (const name of ['limit', 'decimals'] as const) {
     const [value = 0, most] = [options[name], name === 'limit' ? 10_000 : 300];
     if (!Number.isInteger(value) || value < 0 || value > most)

@@ -2,7 +2,7 @@ import type { DiffReport } from '../diff/result.ts';
 import { Problems, required, TidemarkError } from '../errors.ts';
 import type { JanitorReport } from '../janitor/report.ts';
 import { waitUntil } from '../local/processes.ts';
-import type { PlanSummary } from '../plan/plan.ts';
+import type { Change, PlanSummary } from '../plan/plan.ts';
 import { readConfig, type ProjectLocation } from '../project/config.ts';
 import { loadProject } from '../project/load.ts';
 import { listEnvironments, listPromotions, type EnvironmentSummary, type Promotion } from '../state/environments.ts';
@@ -22,6 +22,7 @@ import {
 } from './code-assets.ts';
 import { auditEnvironment, type AuditOptions, type AuditReport } from './audit.ts';
 import { Contracts } from './contracts.ts';
+import { evaluateModel, type EvaluateOptions } from './evaluate.ts';
 import { streamEvidence, type EvidenceOptions } from './evidence.ts';
 import { identityOf, readActivity, type Activity, type ActivityOptions, type Identity } from './activity.ts';
 import { readAsset, type Asset, type AssetDetailOptions } from './asset.ts';
@@ -33,6 +34,7 @@ import {
   type QualityBoard,
   type QualityOptions,
 } from './quality-board.ts';
+import { diffFiles } from './file-diff.ts';
 import { gatherInfo, type Info } from './info.ts';
 import {
   createExternalModels,
@@ -44,12 +46,12 @@ import {
   type GapOptions,
   type ModelGaps,
   type QueryResult,
+  type RenderOptions,
 } from './inspect.ts';
 import { invalidate, runJanitor, type InvalidateOptions, type JanitorOptions } from './janitor.ts';
 import { JobHandle } from './job-handle.ts';
 import { traceLineage, type LineageGraph, type LineageOptions } from './lineage.ts';
 import { lintProject, type LintOptions, type LintResult } from './lint.ts';
-import type { TimeOptions } from './outlook.ts';
 import { draftPlan, type Draft, type PlanOptions, type RevertOptions } from './planner.ts';
 import { draftReplay, listQuarantine, type QuarantineOptions, type ReplayOptions } from './quarantine.ts';
 import { ScheduleControl } from './schedules.ts';
@@ -233,8 +235,18 @@ export class Tidemark {
   }
 
   /** A model's SQL from the project's files, with its macros filled in. Default: for its latest interval. */
-  render(model: string, options: TimeOptions = {}): Promise<string> {
+  render(model: string, options: RenderOptions = {}): Promise<string> {
     return renderModel(this.#session, model, options);
+  }
+
+  /** The rows of a model's query from the project's files, for the same interval as `render`. It writes nothing. */
+  evaluate(model: string, options: EvaluateOptions = {}): Promise<QueryResult> {
+    return evaluateModel(this.#session, model, options);
+  }
+
+  /** How the project's files differ from an environment. It writes nothing and needs no Temporal. */
+  diff(environment?: string): Promise<Change[]> {
+    return diffFiles(this.#session, this.#session.environment(environment));
   }
 
   /** What a model, source or column comes from and what comes from it, by the project's files. It writes nothing. */

@@ -247,7 +247,7 @@ function describeColumnChange(change: ColumnChange, model: Model, target: Graph)
 /** Bounds the time spent on a file that was rewritten from top to bottom. */
 const MAX_DIFF_EDITS = 2000;
 
-function diffOf(before: Text, after: Text): string | undefined {
+export function diffOf(before: Text, after: Text): string | undefined {
   if (before.text === after.text) return undefined;
   const options = { context: 3, headerOptions: FILE_HEADERS_ONLY, maxEditLength: MAX_DIFF_EDITS };
   const ended = (text: string) => (text.endsWith('\n') ? text : `${text}\n`);

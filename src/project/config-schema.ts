@@ -6,7 +6,9 @@ import { DAY } from '../time/unit.ts';
 import { LinterConfig } from './linter-config.ts';
 import { changePolicy } from './shared-fields.ts';
 import { NotifyConfig } from './notify-config.ts';
+import { noScheduler, SQLMESH_ROOT_KEYS } from './sqlmesh-keys.ts';
 import { flag, harmless, keyed, reading, unsupported } from './validate.ts';
+import { WrittenNumber } from './written-number.ts';
 
 const text = z.union([z.string(), z.number(), z.boolean()], { error: 'expected text' }).transform(String);
 const count = z.coerce.number({ error: 'expected a number' }).int().positive();
@@ -15,7 +17,12 @@ const timeToLive = text
   .transform(reading(parseTimeToLive, "a duration such as 'in 1 week' or '36 hours'"))
   .default(7 * DAY);
 const environment = text.pipe(z.string().trim().min(1)).transform(environmentName);
-const variables = z.record(z.string(), z.json()).default({});
+const variable: z.ZodType = z.lazy(() =>
+  z.union([z.instanceof(WrittenNumber), z.array(variable), z.record(z.string(), variable), z.json()], {
+    error: 'expected text, a finite number, true, false, a list or a map',
+  }),
+);
+const variables = z.record(z.string(), variable).default({});
 
 export const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'] as const;
 
@@ -37,6 +44,8 @@ export const Connection = keyed({
   register_comments: flag.default(true),
   pre_ping: harmless,
   pretty_sql: harmless,
+  schema_differ_overrides: harmless,
+  catalog_type_overrides: harmless,
 });
 export type Connection = z.output<typeof Connection>;
 
@@ -47,7 +56,8 @@ const Gateway = keyed({
   variables,
   state_connection: unsupported(BESIDE_THE_DATA),
   state_schema: unsupported(BESIDE_THE_DATA),
-  scheduler: unsupported('Temporal does the scheduling, so remove this key.'),
+  scheduler: noScheduler,
+  model_defaults: unsupported('Move it to the top level, and use env_var for what differs.'),
   test_connection: harmless,
 });
 
@@ -81,6 +91,8 @@ const ModelDefaults = keyed({
   on_additive_change: policy,
   optimize_query: harmless,
   formatting: harmless,
+  table_format: harmless,
+  storage_format: harmless,
 });
 
 const OPAQUE_NAMES = 'Tables live in schema tidemark_data, and `tidemark table_name` finds them; remove this key.';
@@ -118,6 +130,7 @@ export const ConfigFile = keyed({
     forward_only: flag.default(false),
     no_prompts: harmless,
     enable_preview: harmless,
+    use_finalized_state: harmless,
     auto_categorize_changes: keyed({
       sql: autoCategorization,
       seed: autoCategorization,
@@ -143,5 +156,6 @@ export const ConfigFile = keyed({
   janitor: harmless,
   ui: harmless,
   disable_anonymized_analytics: harmless,
+  ...SQLMESH_ROOT_KEYS,
 });
 export type ConfigFile = z.output<typeof ConfigFile>;

@@ -8,6 +8,7 @@ import { EnvVarCalls } from './env-var.ts';
 import { isFile, readProjectFile } from './files.ts';
 import { applyOverrides, isSettings, type Settings } from './overrides.ts';
 import { validate } from './validate.ts';
+import { readNumber, WrittenNumber } from './written-number.ts';
 import { parseYaml, type YamlFile } from './yaml-file.ts';
 
 export type { Environment };
@@ -21,10 +22,12 @@ export interface ProjectLocation {
   readonly dotenv?: string;
 }
 
-export interface Config extends Omit<ConfigFile, 'gateways' | 'variables' | 'connections'> {
+export interface Config extends Omit<ConfigFile, 'gateways' | 'variables' | 'connection' | 'connections'> {
   readonly root: string;
   readonly gateway: string;
   readonly connection: Connection;
+  /** False if a fault was left out of `connection`, which may then lead to another server than was meant. */
+  readonly isConnectionSound: boolean;
   /** Other systems of record. */
   readonly connections: NamedConnections;
   /** By lower-case name, the gateway's over the project's. */
@@ -52,10 +55,6 @@ export function readConfig(location: ProjectLocation, problems: Problems): Confi
       if (role === 'key') return;
       const keys = path.filter(isPair).map(({ key }) => String(key));
       fillScalar(node, keys.includes('variables'), calls);
-      if (typeof node.value === 'number' && hasTooManyDigits(node.source ?? '')) {
-        const message = `${keys.join('.')} has more digits than a number keeps`;
-        problems.add(yaml.placeAt(node.range?.[0] ?? 0), message, 'Put it in quotes, and cast it where it is used.');
-      }
     },
   });
 
@@ -79,6 +78,7 @@ export function readConfig(location: ProjectLocation, problems: Problems): Confi
     root,
     gateway,
     connection: gateways[gateway]?.connection ?? Connection.parse({}),
+    isConnectionSound: isConnectionSound(all, gateway, calls),
     connections: readConnections(
       all.connections,
       (section, unset) =>
@@ -131,33 +131,39 @@ function chooseGateway(
   );
 }
 
+function isConnectionSound(settings: Settings, gateway: string, calls: EnvVarCalls): boolean {
+  const unset = new Problems();
+  const { gateways = {}, default_gateway, connection, default_connection } = settings;
+  const chosen = isSettings(gateways) ? gateways[gateway] : gateways;
+  const written = isSettings(chosen) ? chosen.connection : chosen;
+  const isUnset = (value: unknown) => typeof value === 'string' && calls.reportUnset(value, unset);
+  const isValid = Connection.safeParse(withoutAbsent(written ?? {}, isUnset)).success;
+  return isValid && unset.isEmpty && !isUnset(default_gateway) && !connection && !default_connection;
+}
+
 /** Only variables take their types from YAML. Elsewhere the schema decides, so a password of 007 or True stays text. */
 function fillScalar(node: Scalar, isVariable: boolean, calls: EnvVarCalls): void {
   if (!isVariable && typeof node.value === 'number') node.value = node.source;
   if (!isVariable && typeof node.value === 'boolean' && node.source !== String(node.value)) node.value = node.source;
+  if (typeof node.value === 'number') node.value = readNumber(node.source ?? '') ?? node.value;
   if (typeof node.value !== 'string') return;
   const filled = calls.fill(node.value);
   const mayHaveType = isVariable && filled !== node.value && node.type === 'PLAIN';
   const isTyped = mayHaveType && /^(-?(0|[1-9]\d*)(\.\d+)?|true|false)$/i.test(filled);
-  [node.value, node.source] = [isTyped ? (JSON.parse(filled.toLowerCase()) as unknown) : filled, filled];
-}
-
-function hasTooManyDigits(number: string): boolean {
-  const digits = (text: string) => text.replace(/e.*|\D/gi, '').replace(/^0+|0+$/g, '');
-  return /^[-+\d.e]+$/i.test(number) && digits(number) !== digits(String(Number(number)));
+  node.value = isTyped ? (readNumber(filled) ?? filled.toLowerCase() === 'true') : filled;
 }
 
 /** A key with nothing after it, as when its entries are commented out, counts as absent. A variable may be null. */
 function withoutAbsent(value: unknown, isUnset: (value: unknown) => boolean, keepsNulls = false): unknown {
   if (Array.isArray(value))
     return value.filter((item) => !isUnset(item)).map((item) => withoutAbsent(item, isUnset, keepsNulls));
-  if (!isSettings(value)) return value;
+  if (!isSettings(value) || value instanceof WrittenNumber) return value;
   const entries = Object.entries(value).filter(([, child]) => (child !== null || keepsNulls) && !isUnset(child));
   return Object.fromEntries(
     entries.map(([key, child]) => [
       key,
       // Nothing connects to it, so its variables need not be set.
-      key === 'test_connection' ? child : withoutAbsent(child, isUnset, keepsNulls || key === 'variables'),
+      key.endsWith('test_connection') ? child : withoutAbsent(child, isUnset, keepsNulls || key === 'variables'),
     ]),
   );
 }

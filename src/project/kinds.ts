@@ -14,7 +14,7 @@ import { INCREMENTAL_KINDS } from './incremental-kinds.ts';
 import { harmless, keyed } from './validate.ts';
 
 const SUPPORTED = ['VIEW', 'FULL', 'SEED', 'EMBEDDED', ...Object.keys(INCREMENTAL_KINDS)];
-const SQLMESH_ONLY = /^(MANAGED|CUSTOM|EXTERNAL)$/;
+const SQLMESH_ONLY = /^(MANAGED|(DBT_)?CUSTOM|EXTERNAL)$/;
 
 export const onlyFalse = (remedy: string) =>
   header.flag.refine((value) => !value, `only false is supported. ${remedy}`).optional();

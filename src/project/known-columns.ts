@@ -52,7 +52,7 @@ export class KnownColumns {
     const { config, modelNames, problems } = this.project;
     const sources = [...new Set(names)].filter((name) => !modelNames.has(name) && !this.has(name));
     const models = this.compilable(names);
-    if (sources.length + models.length === 0) return;
+    if (sources.length + models.length === 0 || !config.isConnectionSound) return;
     const [{ Site }, { readSources }, { compileModels }, { afterDeclarations }] = await Promise.all([
       import('../site.ts'),
       import('../warehouse/catalog.ts'),

@@ -34,6 +34,13 @@ export interface Project {
 /** Reads a project's files, and throws all of its problems at once. */
 export async function loadProject(location: ProjectLocation): Promise<Project> {
   const problems = new Problems();
+  const project = await readProject(location, problems);
+  problems.throwIfAny();
+  return project;
+}
+
+/** Gives the models that could be read, and leaves what is wrong in `problems`. */
+export async function readProject(location: ProjectLocation, problems: Problems): Promise<Project> {
   const config = readConfig(location, problems);
   const { root } = config;
   const isForeign = !problems.isEmpty || /^(?!postgres)./i.test(config.model_defaults.dialect ?? '');
@@ -114,7 +121,6 @@ export async function loadProject(location: ProjectLocation): Promise<Project> {
     addForeignCalls(files, library, problems);
     if (isForeign) for (const found of findForeignFiles(config)) addForeign(found, problems);
   }
-  problems.throwIfAny();
   return {
     config,
     definitions: new Map(ordered.map((definition) => [hashOf(definition), definition])),

@@ -1,6 +1,7 @@
 import { fail } from '../errors.ts';
 import type { Column } from '../model/definition.ts';
 import { guardFor } from '../project/seed-values.ts';
+import { readNumber } from '../project/written-number.ts';
 import type { Written } from './written.ts';
 
 const BOOLEAN = /^(true|false)$/i;
@@ -84,7 +85,7 @@ function toJson(value: Written): string {
   }
 }
 
-/** As the config would hold it. A number that JavaScript would round stays text, which PostgreSQL casts. */
+/** As the config would hold it. */
 export function toVariable(value: Written): unknown {
   if (value.form === 'null') return null;
   if (value.form === 'list') return value.items.map(toVariable);
@@ -93,7 +94,5 @@ export function toVariable(value: Written): unknown {
   const { form, text } = value;
   if (form === 'quoted') return text;
   if (BOOLEAN.test(text)) return text.toLowerCase() === 'true';
-  const digits = text.replace(/e.*|\D/gi, '').replace(/^0+/, '');
-  const isExact = digits.length <= 15 || String(Number(text)) === text;
-  return JSON_NUMBER.test(text) && isExact ? Number(text) : text;
+  return readNumber(text) ?? text;
 }

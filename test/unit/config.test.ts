@@ -1,4 +1,5 @@
 import { loadConfig } from '../../src/project/config.ts';
+import { WrittenNumber } from '../../src/project/written-number.ts';
 import { planConnection } from '../../src/warehouse/connection.ts';
 import { defer, Folder } from '../support/folder.ts';
 
@@ -124,14 +125,9 @@ describe('variables', () => {
       '007',
       true,
       '2026-01-01',
-      [1.5, 'x'],
+      [new WrittenNumber('1.50'), 'x'],
     ]);
   });
-
-  test.each(['9007199254740993', '12345678901234567.89', `{{ env_var('NEVER_SET', '9007199254740993') }}`])(
-    '%s is not rounded',
-    (value) => expect(() => load(`variables:\n  id: ${value}`)).toThrow(/^config.yaml:2: variables.id has more digits/),
-  );
 });
 
 describe('overrides', () => {

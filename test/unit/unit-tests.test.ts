@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { findDifferences } from '../../src/unit-tests/differences.ts';
+import { WrittenNumber } from '../../src/project/written-number.ts';
 import { encoderFor, toVariable } from '../../src/unit-tests/values.ts';
 import { readYaml } from '../../src/unit-tests/written.ts';
 
@@ -36,8 +37,8 @@ test('JSON written as YAML is the same document', () => {
 test('anchors and merge keys work, and variables lose no digit', () => {
   expect(toVariable(read('a: &a {x: 007, y: 1}\nb: {y: 9007199254740993, <<: *a, z: [no, true, 2.5, "3"]}')).b).toEqual(
     {
-      x: '007',
-      y: '9007199254740993',
+      x: new WrittenNumber('007'),
+      y: new WrittenNumber('9007199254740993'),
       z: ['no', true, 2.5, '3'],
     },
   );

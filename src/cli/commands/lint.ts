@@ -14,7 +14,7 @@ export function addLintCommand(program: Command): void {
     .command('lint')
     .description('look for mistakes in the models')
     .option('--select-model <selector...>', 'check only these models')
-    .option('--model <selector...>', 'the same as --select-model')
+    .option('--models, --model <selector...>', 'the same as --select-model')
     .action(({ selectModel = [], model = [] }: LintFlags, command: Command) =>
       withClient(command, async (tidemark, output) => {
         const result = await tidemark.lint({ selectModels: [...selectModel, ...model] });

@@ -56,6 +56,7 @@ export function addPlanCommands(program: Command): void {
       collect,
     )
     .addOption(new Option('--enable-preview', 'forward-only changes always have a preview').hideHelp())
+    .option('--diff-rendered', "diff each model's SQL with its macros filled in")
     .option('--skip-tests', 'do not run the unit tests')
     .option('--skip-linter', 'do not lint the edited models')
     .option('--no-prompts', 'ask nothing but whether to apply');

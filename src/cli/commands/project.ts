@@ -1,5 +1,5 @@
 import { Argument, type Command } from 'commander';
-import type { Info, ModelGaps, TimeOptions } from '../../index.ts';
+import type { Info, ModelGaps, ProjectInfo, RenderOptions, TimeOptions } from '../../index.ts';
 import { plural } from '../../words.ts';
 import { addTimeOptions, collect, connectOptions, outputOf, withClient } from '../context.ts';
 import { describeIntervals } from '../plan-words.ts';
@@ -18,16 +18,16 @@ export function addProjectCommands(program: Command): void {
 
   program
     .command('info')
-    .description('load the project and try its connections')
-    .action((_: unknown, command: Command) =>
-      withClient(command, async (tidemark, output) => {
-        const info = await tidemark.info();
-        output.result(info, () => describeInfo(info));
-        if (!info.temporal?.error) return;
-        console.error(info.temporal.error);
-        process.exitCode = 1;
-      }),
-    );
+    .description('list all that the project must change, and try its connections')
+    .option('--skip-connection', 'only read the files')
+    .action(async ({ skipConnection }: { skipConnection?: boolean }, command: Command) => {
+      const { checkProject } = await import('../../index.ts');
+      const info = await checkProject({ ...connectOptions(command), skipConnection });
+      outputOf(command).result(info, () => describeInfo(info));
+      if (!('temporal' in info) || !info.temporal?.error) return;
+      console.error(info.temporal.error);
+      process.exitCode = 1;
+    });
 
   program
     .command('environments')
@@ -55,7 +55,8 @@ export function addProjectCommands(program: Command): void {
     program.command('render').description("print a model's SQL with its macros filled in").argument('<model>'),
   )
     .option('--no-format', 'as always: the text is the one in the file')
-    .action((model: string, flags: TimeOptions, command: Command) =>
+    .option('--expand <selector>', "put these models' queries in place of their names; true takes all", collectExpanded)
+    .action((model: string, flags: RenderOptions, command: Command) =>
       withClient(command, async (tidemark, output) => {
         const sql = await tidemark.render(model, flags);
         output.result({ model, sql }, () => (process.stdout.isTTY ? printable(sql) : sql));
@@ -102,11 +103,13 @@ export function addProjectCommands(program: Command): void {
   program
     .command('create_external_models')
     .description('write the columns of every source to external_models.yaml')
-    .action((_: unknown, command: Command) =>
+    .option('--strict', 'exit 1 if the warehouse lacks a source')
+    .action(({ strict }: { strict?: boolean }, command: Command) =>
       withClient(command, async (tidemark, output) => {
         const result = await tidemark.createExternalModels();
         for (const name of result.missing) console.error(`The warehouse has no ${printable(name)}.`);
         output.result(result, () => `Wrote ${plural(result.written.length, 'source')} to ${result.file}.`);
+        if (strict && result.missing.length > 0) process.exitCode = 1;
       }),
     );
 }
@@ -116,7 +119,22 @@ function describeGaps({ model, missing, waiting, timeZone }: ModelGaps): string[
   return [printable(model), missing.length > 0 ? `missing ${describeIntervals(missing, timeZone)}` : 'complete', waits];
 }
 
-function describeInfo({ project, gateway, models, audits, sources, warehouse, temporal }: Info): string {
+function collectExpanded(value: string, earlier: readonly string[] = []): readonly string[] {
+  return /^false$/i.test(value) ? earlier : collect(/^true$/i.test(value) ? '*' : value, earlier);
+}
+
+function describeInfo(info: Info | ProjectInfo): string {
+  const { project, gateway, models, audits, sources } = info;
+  return printable(
+    align([
+      ['Project', `${project}${gateway ? `, gateway ${gateway}` : ''}`],
+      ['Models', `${models}, with ${plural(audits, 'check')} and ${plural(sources, 'source')}`],
+      ...('warehouse' in info ? serverRows(info) : []),
+    ]),
+  );
+}
+
+function serverRows({ warehouse, temporal }: Info): string[][] {
   const local = (isLocal: boolean) => (isLocal ? ' (local)' : '');
   const temporalRows = temporal
     ? [
@@ -125,15 +143,6 @@ function describeInfo({ project, gateway, models, audits, sources, warehouse, te
         ['Worker', temporal.hasWorker ? `polling ${temporal.taskQueue ?? ''}` : 'none is running'],
       ]
     : [['Temporal', 'local, started when it is first needed']];
-  return printable(
-    align([
-      ['Project', `${project}${gateway ? `, gateway ${gateway}` : ''}`],
-      ['Models', `${models}, with ${plural(audits, 'check')} and ${plural(sources, 'source')}`],
-      [
-        'Warehouse',
-        `PostgreSQL ${warehouse.version} at ${warehouse.server}, database ${warehouse.database}${local(warehouse.isLocal)}`,
-      ],
-      ...temporalRows,
-    ]),
-  );
+  const { version, server, database, isLocal } = warehouse;
+  return [['Warehouse', `PostgreSQL ${version} at ${server}, database ${database}${local(isLocal)}`], ...temporalRows];
 }

@@ -4,6 +4,7 @@ import { identifier, literal } from '../../sql/text.ts';
 import { placeOfIndex } from '../../sql/tokens.ts';
 import { readProjectFile } from '../files.ts';
 import { bundleFile, isTypeScript, loadBundle, placeOfError, withinTimeLimit, type Bundle } from '../typescript.ts';
+import { toPlainData } from '../written-number.ts';
 import type { Call, Operator } from './call.ts';
 import { CLAUSES } from './clauses.ts';
 import { defineMacro, isMacro, type Macro, type MacroArgument, type MacroCall } from './define-macro.ts';
@@ -86,7 +87,7 @@ function contextOf(call: Call): MacroCall {
     model: thisModel?.name,
     variable(name) {
       const own = blueprint?.get(name.toLowerCase());
-      return own ? (constantOf(own) ?? own.text) : structuredClone(variables.get(name.toLowerCase()));
+      return own ? (constantOf(own) ?? own.text) : toPlainData(variables.get(name.toLowerCase()));
     },
     columns(relation) {
       const [columns] =

@@ -4,10 +4,12 @@ import type { Phrase } from '../../sql/phrase.ts';
 import { literal } from '../../sql/text.ts';
 import { numberSql } from '../../sql/time-macros.ts';
 import { stringValue, type Token } from '../../sql/tokens.ts';
+import { WrittenNumber } from '../written-number.ts';
 
 export function valueSql(value: unknown, place: Place): string {
   if (typeof value === 'string') return literal(value);
-  if (typeof value === 'number' || typeof value === 'bigint') return numberSql(String(value));
+  if (typeof value === 'number' || typeof value === 'bigint' || value instanceof WrittenNumber)
+    return numberSql(String(value));
   if (typeof value === 'boolean' || value === null) return String(value).toUpperCase();
   if (Array.isArray(value)) return `ARRAY[${value.map((item) => valueSql(item, place)).join(', ')}]`;
   return fail(place, 'a variable that is a map cannot be used in SQL', 'Make a variable of each entry.');
