@@ -72,7 +72,7 @@ export async function supervise<T>(
   const terminateUpTo = (last: number) =>
     database.transaction((tx) => terminateBackends(tx, jobId, { task, number: last }));
   const note = (notice: string | null) =>
-    database.transaction((tx) => setNotice(tx, jobId, notice)).catch(() => undefined);
+    database.brief.transaction((tx) => setNotice(tx, jobId, notice)).catch(() => undefined);
 
   const terminateIfCancelled = () => {
     if (signal.aborted) terminateUpTo(number).catch(() => undefined);

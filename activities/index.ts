@@ -83,17 +83,17 @@ export function createActivities(database: Database, { slots, site, connections,
     tidemarkRecord: (jobId: string, update: JobUpdate) =>
       briefly(
         jobId,
-        database.transaction((tx) => updateJob(tx, jobId, update)),
+        database.brief.transaction((tx) => updateJob(tx, jobId, update)),
       ),
     tidemarkAskApproval: (planId: string) =>
       briefly(
         planId,
-        database.transaction((tx) => notifyApproval(tx, planId)),
+        database.brief.transaction((tx) => notifyApproval(tx, planId)),
       ),
     tidemarkFinish: (ending: Ending) =>
       briefly(
         ending.jobId,
-        finishJob(database, ending).then((phase) => countJob(ending.jobId, phase)),
+        finishJob(database.brief, ending).then((phase) => countJob(ending.jobId, phase)),
       ),
     tidemarkOpenRun: (tick: Tick) => briefly(tick.runId, openScheduledRun(database, resources.store, tick)),
     tidemarkReschedule: (planId: string) =>

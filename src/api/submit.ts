@@ -13,6 +13,7 @@ import { hasSeed, saveSeedChunk } from '../state/seeds.ts';
 import type { JobStart, Workflows } from '../temporal/client.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { howToApprove, markdownCode, plural } from '../words.ts';
+import { launch } from './launch.ts';
 import { outlookOf, type TimeOptions } from './outlook.ts';
 import type { Draft } from './planner.ts';
 import { selectIn } from './selection.ts';
@@ -60,9 +61,10 @@ export async function readyWorkflows(session: Session, { allowNoWorker }: StartO
 export async function submitPlan(session: Session, draft: Draft, options: ApplyOptions): Promise<string> {
   const workflows = await readyWorkflows(session, options);
   const planId = newId('plan');
-  await storePlan(session, planId, draft, session.user);
-  await workflows.start(planId, planStart(planId, draft.summary, draft.project.config, options));
-  return planId;
+  return launch(await session.database(), planId, async () => {
+    await storePlan(session, planId, draft, session.user);
+    await workflows.start(planId, planStart(planId, draft.summary, draft.project.config, options));
+  });
 }
 
 export async function storePlan(
@@ -108,9 +110,11 @@ export async function submitRun(session: Session, environment: string, options: 
   const request = await runRequest(session, environment, options);
   const workflows = await readyWorkflows(session, options);
   const runId = newId('run');
-  await (await session.database()).transaction((tx) => createJob(tx, runId, request, session.user));
-  await workflows.start(runId, runStart(runId, environment));
-  return runId;
+  const database = await session.database();
+  return launch(database, runId, async () => {
+    await database.transaction((tx) => createJob(tx, runId, request, session.user));
+    await workflows.start(runId, runStart(runId, environment));
+  });
 }
 
 export function runRequest(session: Session, environment: string, options: RunOptions): Promise<JobRequest> {

@@ -101,7 +101,11 @@ export async function openBatch(
   const hasMovedOn = task.stage === 'run' && deploymentId !== task.deploymentId;
   if (hasMovedOn || (task.writes && !models.every((model) => mayWrite(model, task.stage, situation))))
     return { state: 'outdated' };
-  if (heldBy) throw new NotYet(`Waiting for ${heldBy}, which is copying ${task.model} to promote a change of it.`);
+  // Two promotions must not wait for each other. The switch notices what was written in spite of its hold.
+  if (heldBy && task.stage !== 'catch_up') {
+    const doing = carriesState(required(graph.node(task.model), task.model)) ? 'copying' : 'closing an era of';
+    throw new NotYet(`Waiting for ${heldBy}, which is ${doing} ${task.model} to promote a change of it.`);
+  }
   return { situation, now, gates: views.filter((view) => ledgerOf(ledgers, view).entries.length > 0) };
 }
 

@@ -6,6 +6,7 @@ import { isView, type Model } from '../model/model.ts';
 import { servedGraph } from '../plan/scope.ts';
 import { shortfalls } from '../plan/shortfalls.ts';
 import { sql } from '../sql/text.ts';
+import { settleDeployment } from '../state/deployments.ts';
 import { moveEnvironment, readDeploymentId } from '../state/environments.ts';
 import { readJob, setNotice } from '../state/jobs.ts';
 import { lockLedgers, readLedgers, relationsOf, setGuardians, setRestatedAt, type Custody } from '../state/ledgers.ts';
@@ -25,7 +26,7 @@ import type { SwitchResult } from './contract.ts';
 import { isWhole } from './create-relations.ts';
 import { hasAfterAll, runVirtualUpdates } from './hooks.ts';
 import { handOver } from './refill.ts';
-import { settle } from './settle.ts';
+import { isOvertaken, settle } from './settle.ts';
 import type { Workplace } from './store.ts';
 
 interface Promotion extends Workplace {
@@ -96,6 +97,7 @@ async function trySwitch(
   const guardians = environment === PROD ? await changedGuardians(tx, graph, served) : new Map<string, Custody>();
   await tx.run(sql`SET LOCAL lock_timeout = '3s'`);
   await lockLedgers(tx, [...guardians.keys()]);
+  if (await isOvertaken(tx, target, current)) return { state: 'behind' };
 
   const existing = await readOwnRelations(tx);
   const situation = await readSituation(tx, job, graph, served);
@@ -125,6 +127,7 @@ async function trySwitch(
   await setGuardians(tx, guardians);
   if (environment === PROD)
     await setRestatedAt(tx, graph.models.filter(restatesItself), job.outlook.executionTime, { onlyFirst: true });
+  if (target.isFloating) await settleDeployment(tx, job.id, graph, true);
   await moveEnvironment(tx, environment, job.id);
   const hasGapsLeft =
     (environment === PROD || isStale) && workInStage(job, 'run', await readSituation(tx, job, graph)).length > 0;

@@ -1,16 +1,19 @@
-import { PROD } from '../model/environment.ts';
-import { settleBoundaries } from '../plan/settlement.ts';
+import { PROD, type Deployment } from '../model/environment.ts';
+import type { Graph } from '../model/graph.ts';
+import { isTimeRange } from '../model/model.ts';
+import { forwardedIn, settleBoundaries } from '../plan/settlement.ts';
 import { sql } from '../sql/text.ts';
-import { isFloating, settleDeployment } from '../state/deployments.ts';
+import { settleDeployment } from '../state/deployments.ts';
 import { readDeploymentId } from '../state/environments.ts';
-import { holdLedgers, readLedgers } from '../state/ledgers.ts';
+import { holdLedgers, readLedgers, relationsOf } from '../state/ledgers.ts';
 import { lockTopic } from '../state/schema.ts';
 import { hasCode, LOCK_NOT_AVAILABLE, NotYet } from '../warehouse/errors.ts';
+import type { Transaction } from '../warehouse/transaction.ts';
 import type { Workplace } from './store.ts';
 
 /**
- * The first step of a promotion to prod. It fixes the boundaries that were left to it, once, and makes prod's writers
- * wait wherever a table is continued from a copy, so that the next copy is the last.
+ * The first step of each try at a promotion to prod. It sets the boundaries that were left to it, and makes prod's runs
+ * wait wherever an era is to close or a table is continued from a copy, so that this try is the last.
  */
 export async function settle({ database, store, job }: Workplace): Promise<void> {
   if (job.outlook.environment !== PROD || !job.basedOn) return;
@@ -24,14 +27,35 @@ export async function settle({ database, store, job }: Workplace): Promise<void>
       await lockTopic(tx, `environment ${PROD}`);
       if ((await readDeploymentId(tx, PROD)) !== prod.id) return;
       await tx.run(sql`SET LOCAL lock_timeout = '3s'`);
-      await holdLedgers(tx, sources, job.id);
-      if (!(await isFloating(tx, job.id))) return;
-      const graph = settleBoundaries(target.graph, prod.graph, prod.id, await readLedgers(tx, prod.graph.nodes));
-      await settleDeployment(tx, job.id, graph);
+      await holdLedgers(tx, [...sources, ...closingTables(target, prod)], job.id);
+      if (target.isFloating) await settleDeployment(tx, job.id, await settled(tx, target, prod));
     });
   } catch (error) {
     throw hasCode(error, LOCK_NOT_AVAILABLE)
       ? new NotYet('Waiting for a batch that is writing one of the tables to commit.')
       : error;
   }
+}
+
+/** Prod's tables whose eras end wherever they have got to. */
+function closingTables(target: Deployment, prod: Deployment): string[] {
+  if (!target.isFloating) return [];
+  const undated = forwardedIn(target.graph, prod.graph).filter(
+    ({ version }) => version.forward?.effectiveFrom === undefined,
+  );
+  return relationsOf(undated.flatMap(({ name }) => prod.graph.node(name) ?? []).filter(isTimeRange));
+}
+
+async function settled(tx: Transaction, target: Deployment, prod: Deployment): Promise<Graph> {
+  return settleBoundaries(target.graph, prod.graph, prod.id, await readLedgers(tx, prod.graph.nodes));
+}
+
+/**
+ * Whether prod has written past a boundary all the same, as it may while the plan is paused. A switch would then give
+ * another logic to intervals that readers have seen.
+ */
+export async function isOvertaken(tx: Transaction, target: Deployment, prod?: Deployment): Promise<boolean> {
+  if (!target.isFloating || !prod) return false;
+  const { nodes } = await settled(tx, target, prod);
+  return relationsOf(nodes).some((relation) => !target.graph.withRelation(relation));
 }

@@ -1,7 +1,7 @@
 import type { CodeSite } from '../assets/runner.ts';
 import type { OpenConnection } from '../foreign/connect.ts';
 import type { Deployment } from '../model/environment.ts';
-import { isFloating, readDeployment } from '../state/deployments.ts';
+import { readDeployment, readStamp } from '../state/deployments.ts';
 import { readRequest, type JobRequest } from '../state/jobs.ts';
 import type { Database } from '../warehouse/database.ts';
 import { NotYet } from '../warehouse/errors.ts';
@@ -9,6 +9,9 @@ import { NotYet } from '../warehouse/errors.ts';
 export interface Job extends JobRequest {
   readonly id: string;
 }
+
+/** One that floats has a stamp, to tell when its boundaries have moved. */
+type Stamped = Deployment & { readonly stamp?: string };
 
 /** Keeps the latest few of values that seldom change. Callers that ask at the same time share one read. */
 class Cache<T> {
@@ -45,14 +48,17 @@ class Cache<T> {
 /** A worker's memory of jobs and deployments, so that a step does not read the whole graph again. */
 export class Store {
   readonly jobs: Cache<Job>;
-  readonly deployments: Cache<Deployment>;
+  readonly deployments: Cache<Stamped>;
 
   constructor(database: Database) {
-    this.deployments = new Cache(
+    this.deployments = new Cache<Stamped>(
       6,
-      (id) => database.read((tx) => readDeployment(tx, id)),
-      async (deployment) =>
-        deployment.isFloating === true && !(await database.read((tx) => isFloating(tx, deployment.id))),
+      (id) =>
+        database.read(async (tx) => {
+          const deployment = await readDeployment(tx, id);
+          return deployment.isFloating ? { ...deployment, stamp: await readStamp(tx, id) } : deployment;
+        }),
+      async ({ id, stamp }) => stamp !== undefined && stamp !== (await database.read((tx) => readStamp(tx, id))),
     );
     this.jobs = new Cache(100, async (id) => {
       const request = await database.read((tx) => readRequest(tx, id));

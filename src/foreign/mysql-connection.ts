@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import mysql, { type Connection, type ConnectionOptions } from 'mysql2';
 import { messageOf, TidemarkError } from '../errors.ts';
 import type { NamedConnection } from '../project/connections-config.ts';
-import { readCertificate } from '../warehouse/connection.ts';
+import { readCertificate } from '../warehouse/tls.ts';
 import { ConnectionError } from '../warehouse/errors.ts';
 
 function parseUrl(text: string): ConnectionOptions {

@@ -88,14 +88,16 @@ export async function saveDeployment(tx: Transaction, deployment: Deployment): P
   );
 }
 
-export async function isFloating(tx: Transaction, id: string): Promise<boolean> {
-  return (await tx.rows('SELECT FROM tidemark.deployments WHERE id = $1 AND is_floating', [id])).length > 0;
+/** Changes whenever the deployment is settled. */
+export async function readStamp(tx: Transaction, id: string): Promise<string | undefined> {
+  return (await tx.rows<{ xmin: string }>('SELECT xmin::text FROM tidemark.deployments WHERE id = $1', [id]))[0]?.xmin;
 }
 
-export async function settleDeployment(tx: Transaction, id: string, graph: Graph): Promise<void> {
-  await tx.rows('UPDATE tidemark.deployments SET versions = $2, relations = $3, is_floating = false WHERE id = $1', [
+export async function settleDeployment(tx: Transaction, id: string, graph: Graph, isFinal = false): Promise<void> {
+  await tx.rows('UPDATE tidemark.deployments SET versions = $2, relations = $3, is_floating = $4 WHERE id = $1', [
     id,
     ...(await saveGraph(tx, graph)),
+    !isFinal,
   ]);
 }
 

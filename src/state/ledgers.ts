@@ -50,7 +50,7 @@ export interface BatchStart {
   readonly jobState: 'open' | 'paused' | 'finished';
   /** What the job's environment serves now. */
   readonly deploymentId: string | null;
-  /** The plan that is making its last copy of one of the tables. */
+  /** The plan that is making its last copy of one of the tables, or closing its era. */
   readonly heldBy: string | null;
 }
 

@@ -1,10 +1,9 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { resolve } from 'node:path';
 import pg, { type PoolConfig } from 'pg';
 import { parse } from 'pg-connection-string';
 import { messageOf, TidemarkError } from '../errors.ts';
-import { SSL_MODES, type Connection } from '../project/config-schema.ts';
+import type { Connection } from '../project/config-schema.ts';
 import { ConnectionError } from './errors.ts';
+import { planTls, TLS_PARAMETERS } from './tls.ts';
 
 /** Whether the config or the environment says where the warehouse is. */
 export function namesServer({ url, host, port, user, database }: Connection): boolean {
@@ -13,7 +12,6 @@ export function namesServer({ url, host, port, user, database }: Connection): bo
 
 export interface ConnectionPlan {
   readonly options: PoolConfig;
-  /** As in libpq, TLS is used when the server offers it, unless sslmode says more. */
   readonly mayDropTls: boolean;
 }
 
@@ -22,6 +20,9 @@ class HangingUpClient extends pg.Client {
   override connect(): Promise<pg.Client>;
   override connect(callback: (error: Error | null) => void): void;
   override connect(callback?: (error: Error | null) => void): Promise<pg.Client> | undefined {
+    // A broken connection fails its next query; unheard, its error event would end the process. That event can come
+    // in the same packet as the greeting, before the pool has the client.
+    this.on('error', () => undefined);
     const connecting = super.connect().catch((error: unknown) => {
       this.connection.stream.destroy();
       throw error;
@@ -35,21 +36,9 @@ class HangingUpClient extends pg.Client {
 /** Separate keys win over the parts of `url`. */
 export function planConnection(connection: Connection, root: string): ConnectionPlan {
   const url = connection.url === undefined ? undefined : parseUrl(connection.url);
-  const mode = connection.sslmode ?? (url?.sslmode as string | undefined) ?? process.env.PGSSLMODE ?? 'prefer';
-  // A misspelled verify-full must not turn into TLS that verifies nothing.
-  if (!SSL_MODES.some((known) => known === mode))
-    throw new TidemarkError(`sslmode must be one of ${SSL_MODES.join(', ')}.`);
-  const rootFile = connection.sslrootcert;
-  const files =
-    typeof url?.ssl === 'object' ? { ca: url.ssl.ca, cert: url.ssl.cert ?? undefined, key: url.ssl.key } : {};
-  const ssl = {
-    ...files,
-    ...(rootFile !== undefined && { ca: readCertificate(resolve(root, rootFile)) }),
-    rejectUnauthorized: mode.startsWith('verify'),
-    ...(mode === 'verify-ca' && { checkServerIdentity: () => undefined }),
-  };
+  const { ssl, mayDropTls } = planTls(connection, url?.parameters ?? new URLSearchParams(), root);
   return {
-    mayDropTls: mode === 'prefer' || mode === 'allow',
+    mayDropTls,
     options: {
       Client: HangingUpClient,
       host: connection.host ?? url?.host ?? undefined,
@@ -58,7 +47,7 @@ export function planConnection(connection: Connection, root: string): Connection
       password: connection.password ?? url?.password,
       database: connection.database ?? url?.database ?? undefined,
       options: url?.options,
-      ssl: mode !== 'disable' && ssl,
+      ssl,
       application_name: connection.application_name ?? 'tidemark',
       connectionTimeoutMillis: connection.connect_timeout * 1000,
       keepAlive: true,
@@ -67,14 +56,13 @@ export function planConnection(connection: Connection, root: string): Connection
   };
 }
 
-export function readCertificate(path: string): string {
-  if (!existsSync(path)) throw new TidemarkError(`sslrootcert names ${path}, which does not exist.`);
-  return readFileSync(path, 'utf8');
-}
-
 function parseUrl(url: string) {
+  const [address = '', query] = url.split(/\?(.*)/s);
+  const [parameters, others] = [new URLSearchParams(query), new URLSearchParams(query)];
+  // The parser would judge these without the keys beside the URL, and look for their files in the current folder.
+  for (const name of TLS_PARAMETERS) others.delete(name);
   try {
-    if (/^postgres(ql)?:\/\//.test(url)) return parse(url, { useLibpqCompat: true });
+    if (/^postgres(ql)?:\/\//.test(url)) return { ...parse(`${address}?${others.toString()}`), parameters };
   } catch (error) {
     // The parser's own error for a bad URL could quote the password.
     if (!(error instanceof TypeError || error instanceof URIError))
@@ -105,6 +93,16 @@ export function connectionError(error: unknown, options: PoolConfig): Connection
   }
   if (reason.includes('does not support SSL'))
     return new ConnectionError(`${server} does not offer TLS; turn it on there, or set sslmode to prefer.`);
+  if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') {
+    return new ConnectionError(
+      `The certificate of ${server} is for another host (${reason}); connect by a name that it has.`,
+    );
+  }
+  if (/CERT|UNABLE_TO_VERIFY/.test(code)) {
+    return new ConnectionError(
+      `The certificate of ${server} is not trusted (${reason}); check it, and that sslrootcert names its authority.`,
+    );
+  }
   if (/^(\d|[A-Z]\d)/.test(code)) return new ConnectionError(`${server} refused the connection: ${reason}.`);
   return new ConnectionError(
     `Cannot reach ${server} (${reason}); check that it is running and that the connection is right.`,

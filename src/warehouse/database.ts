@@ -62,9 +62,8 @@ class Connections {
       idleTimeoutMillis: 60_000,
       allowExitOnIdle: true,
     });
-    // A broken connection fails its next query; unheard, its error event would end the process.
-    const ignore = () => undefined;
-    return pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
+    // The pool repeats the errors of its idle connections, which it has already dropped.
+    return pool.on('error', () => undefined);
   }
 
   async close(): Promise<void> {
@@ -95,6 +94,17 @@ export class Database {
   /** The same connections, showing under this name in pg_stat_activity while they are in a transaction. */
   tagged(tag: string): Database {
     return new Database(this.connections, [...this.preamble, sql`SET LOCAL application_name = ${literal(tag)}`]);
+  }
+
+  /**
+   * For transactions that no later attempt can find by a tag, and that wait for nothing but PostgreSQL. If their
+   * process freezes, they lose their locks no later than it would miss its heartbeat.
+   */
+  get brief(): Database {
+    return new Database(this.connections, [
+      ...this.preamble,
+      sql`SET LOCAL idle_in_transaction_session_timeout = '10s'`,
+    ]);
   }
 
   transaction<T>(work: (tx: Transaction) => Promise<T>, options: TransactionOptions = {}): Promise<T> {

@@ -7,7 +7,7 @@ import { indexedKey } from '../quality/evaluators/unique.ts';
 import { foldIdentifier } from '../sql/names.ts';
 import { identifier, join, sql, type Sql } from '../sql/text.ts';
 import type { Database } from './database.ts';
-import { hasCode, LOCK_NOT_AVAILABLE } from './errors.ts';
+import { hasCode, INSUFFICIENT_PRIVILEGE, LOCK_NOT_AVAILABLE } from './errors.ts';
 import { DATA_SCHEMA, physical } from './relations.ts';
 import type { Statement, Transaction } from './transaction.ts';
 import { hashOfKeys } from './writers/staged.ts';
@@ -91,7 +91,12 @@ export async function tidyTable(database: Database, { version }: Model, { insert
     await tx.run(sql`SET LOCAL synchronous_commit = off`, sql`ANALYZE ${table}`);
     return deleted > Math.max(ROWS_WORTH_A_VACUUM, known * NOTICEABLE_SHARE);
   });
+  if (!wantsVacuum) return;
   // Truncating the file would lock readers out.
-  if (wantsVacuum)
-    await database.withoutTransaction((tx) => tx.run(sql`VACUUM (TRUNCATE false, SKIP_LOCKED) ${table}`));
+  await database
+    .withoutTransaction((tx) => tx.run(sql`VACUUM (TRUNCATE false, SKIP_LOCKED) ${table}`))
+    .catch((error: unknown) => {
+      // Outside a transaction the configured role is not set. If the login lacks its rights, autovacuum does this.
+      if (!hasCode(error, INSUFFICIENT_PRIVILEGE)) throw error;
+    });
 }

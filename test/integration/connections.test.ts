@@ -40,7 +40,11 @@ test('a warehouse that cannot be used is explained', async () => {
     [box.urlWith({ search: '?sslmode=require' }), /does not offer TLS/],
     [box.urlWith({ search: '?sslmode=verifyfull' }), /sslmode must be one of/],
     ['postgres://u:hunter2#@127.0.0.1:x/d', /URL is not of the form/],
-    [box.url, /sslrootcert names/, { TIDEMARK__GATEWAYS__MAIN__CONNECTION__SSLROOTCERT: 'none.pem' }],
+    [
+      box.urlWith({ search: '' }),
+      /sslrootcert names/,
+      { TIDEMARK__GATEWAYS__MAIN__CONNECTION__SSLROOTCERT: 'none.pem' },
+    ],
   ])
     await expectRefusal(box, APPLY, { WAREHOUSE: url, ...env }, sentence);
 

@@ -1,27 +1,12 @@
 import { createServer, connect } from 'node:net';
 import { defer, eventually } from '../support/folder.ts';
-import { DAILY, IN_BATCH, ONE_BY_ONE, sandbox } from '../support/sandbox.ts';
+import { AT_GATE, gateOf, giveUpOnAttempt, withGatedModel } from '../support/gate.ts';
+import { IN_BATCH, ONE_BY_ONE, sandbox } from '../support/sandbox.ts';
 
-const GATE = 7;
-
-/** A model whose batches stop, inside their transaction and with their rows written, while the gate is shut. */
-async function gated(kind = DAILY) {
-  const box = await sandbox();
-  box.model(
-    'shop.orders',
-    kind,
-    `SELECT id, day FROM raw.events WHERE ${IN_BATCH};\nDO $$ BEGIN PERFORM pg_advisory_xact_lock_shared(${GATE}); END $$`,
-  );
+async function gated(kind) {
+  const box = withGatedModel(await sandbox(), kind);
   await box.deploy();
-  return Object.assign(box, {
-    shut: () => box.sql(`SELECT pg_advisory_lock(${GATE})`),
-    open: () => box.sql(`SELECT pg_advisory_unlock(${GATE})`),
-    waiting: () =>
-      box.value(`SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'`),
-    start: (executionTime = '2026-01-11') => box.tidemark.run('prod', { executionTime, allowNoWorker: true }),
-    copies: async () => (await box.sql('SELECT count(*), count(DISTINCT id) FROM shop.orders'))[0].map(Number),
-    batchesOf: (handle) => box.count(`tidemark.batches WHERE job = '${handle.id}'`),
-  });
+  return box;
 }
 
 test('D4: two runs on the same gap write each row once', async () => {
@@ -39,68 +24,12 @@ test('D4: two runs on the same gap write each row once', async () => {
   expect((await box.batchesOf(runs[0])) + (await box.batchesOf(runs[1]))).toBe(1);
 });
 
-test('D5: a frozen worker loses its locks to the retry, and its batch counts once', async () => {
-  const box = await gated();
-  const [frozen] = box.workers;
-  await box.shut();
-  const run = await box.start();
-  await eventually(box.waiting);
-  frozen.kill('SIGSTOP');
-  await box.open();
-  await box.startWorker();
-  await run.result();
-
-  frozen.kill('SIGCONT');
-  await eventually(() => /Activity (failed|completed as cancelled)|not found/i.test(frozen.log));
-  expect([await box.copies(), await box.batchesOf(run)]).toEqual([[30, 30], 1]);
-});
-
-test('D5: a worker that dies between COMMIT and its reply does not write again', async () => {
-  const box = await gated();
-  await box.workers[0].stop();
-  // A relay that passes the batch's COMMIT on to the server, and kills the worker before the answer.
-  const { hostname, port } = new URL(box.url);
-  const relay = createServer((client) => {
-    const server = connect(Number(port), hostname);
-    let hasWritten = false;
-    client.on('data', (data) => {
-      hasWritten ||= data.includes('INSERT INTO tidemark.batches');
-      if (hasWritten && data.includes('COMMIT')) box.workers[1].kill('SIGKILL');
-    });
-    client.on('error', () => server.end());
-    server.on('error', () => client.end());
-    client.pipe(server).pipe(client);
-  });
-  await new Promise((listening) => relay.listen(0, hostname, listening));
-  defer(() => relay.close());
-  const doomed = await box.startWorker({ WAREHOUSE: box.url.replace(`:${port}/`, `:${relay.address().port}/`) });
-
-  const run = await box.start();
-  await eventually(async () => doomed.signalCode && (await box.copies())[0] === 30);
-  expect((await box.tidemark.jobs())[0]).toMatchObject({ id: run.id, phase: 'running' });
-  await box.startWorker();
-  await run.result();
-  expect([await box.copies(), await box.batchesOf(run)]).toEqual([[30, 30], 1]);
-});
-
 test('a batch whose connection is cut is tried again', async () => {
   const box = await gated();
   await box.shut();
   const run = await box.start();
   await box.sql(`SELECT pg_terminate_backend(${await eventually(box.waiting)})`);
   await box.open();
-  await run.result();
-  expect(await box.copies()).toEqual([30, 30]);
-});
-
-test('a worker that is told to stop hands its batch to another', async () => {
-  const box = await gated();
-  await box.shut();
-  const run = await box.start();
-  await eventually(box.waiting);
-  expect(await box.workers[0].stop('SIGTERM')).toEqual([0, null]);
-  await box.open();
-  await box.startWorker();
   await run.result();
   expect(await box.copies()).toEqual([30, 30]);
 });
@@ -161,22 +90,81 @@ test('a workflow that is terminated in Temporal shows as failed, and its SQL is 
   expect(await box.waiting()).toBeUndefined();
 });
 
+// These end their workers, so they come after the tests that can share one.
+test('a worker that is told to stop hands its batch to another', async () => {
+  const box = await gated();
+  await box.shut();
+  const run = await box.start();
+  await eventually(box.waiting);
+  const [exit] = await Promise.all([box.workers[0].stop('SIGTERM'), box.startWorker()]);
+  expect(exit).toEqual([0, null]);
+  await box.open();
+  await run.result();
+  expect(await box.copies()).toEqual([30, 30]);
+});
+
+test('D5: a frozen worker loses its locks to the retry, and its batch counts once', async () => {
+  const box = withGatedModel(await sandbox());
+  // With a slot to spare, its open poll would swallow the retry.
+  const frozen = await box.startWorker({}, '--concurrency', '1');
+  await box.deploy();
+  await box.shut();
+  const run = await box.start();
+  await eventually(box.waiting);
+  frozen.kill('SIGSTOP');
+  await box.open();
+  await box.startWorker();
+  await giveUpOnAttempt(box, run);
+  await eventually(async () => (await box.copies())[0] === 30);
+
+  frozen.kill('SIGCONT');
+  await run.result();
+  await eventually(() => /Activity (failed|completed as cancelled)|not found/i.test(frozen.log));
+  expect([await box.copies(), await box.batchesOf(run)]).toEqual([[30, 30], 1]);
+});
+
+test('D5: a worker that dies between COMMIT and its reply does not write again', async () => {
+  const box = withGatedModel(await sandbox());
+  let isArmed = false;
+  // A relay that passes the batch's COMMIT on to the server, and kills the worker before the answer.
+  const { hostname, port } = new URL(box.url);
+  const relay = createServer((client) => {
+    const server = connect(Number(port), hostname);
+    let hasWritten = false;
+    client.on('data', (data) => {
+      hasWritten ||= isArmed && data.includes('INSERT INTO tidemark.batches');
+      if (hasWritten && data.includes('COMMIT')) doomed.kill('SIGKILL');
+    });
+    client.on('error', () => server.end());
+    server.on('error', () => client.end());
+    client.pipe(server).pipe(client);
+  });
+  await new Promise((listening) => relay.listen(0, hostname, listening));
+  defer(() => relay.close());
+  const doomed = await box.startWorker({ WAREHOUSE: box.url.replace(`:${port}/`, `:${relay.address().port}/`) });
+  await box.deploy();
+
+  isArmed = true;
+  const run = await box.start();
+  await eventually(async () => doomed.signalCode && (await box.copies())[0] === 30);
+  expect((await box.tidemark.jobs())[0]).toMatchObject({ id: run.id, phase: 'running' });
+  await box.startWorker();
+  await giveUpOnAttempt(box, run);
+  await run.result();
+  expect([await box.copies(), await box.batchesOf(run)]).toEqual([[30, 30], 1]);
+});
+
 test('several workers share a plan', async () => {
   const box = await sandbox();
-  for (const name of ['a', 'b']) {
-    box.model(
-      `shop.${name}`,
-      'kind FULL',
-      `SELECT 1 AS one;\nDO $$ BEGIN PERFORM pg_advisory_xact_lock_shared(${GATE}); END $$`,
-    );
-    await box.startWorker({}, '--concurrency', '1');
-  }
-  await box.sql(`SELECT pg_advisory_lock(${GATE})`);
+  const gate = gateOf(box);
+  for (const name of ['a', 'b']) box.model(`shop.${name}`, 'kind FULL', `SELECT 1 AS one${AT_GATE}`);
+  await Promise.all([1, 2].map(() => box.startWorker({}, '--concurrency', '1')));
+  await gate.shut();
   const handle = await box.apply();
   await eventually(
     async () =>
       (await box.count(`pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'`)) === 2,
   );
-  await box.sql(`SELECT pg_advisory_unlock(${GATE})`);
+  await gate.open();
   expect((await handle.result()).phase).toBe('promoted');
 });
