@@ -59,7 +59,13 @@ export function createActivities(database: Database, { slots, site, connections,
         ),
       ),
     tidemarkCompare: (planId: string) => attempt(resources, planId, 'compare', reportingFailure(compareRebuilt)),
-    tidemarkSwitch: (planId: string) => attempt(resources, planId, 'switch', reportingFailure(promote)),
+    tidemarkSwitch: (planId: string, isOutpaced: boolean) =>
+      attempt(
+        resources,
+        planId,
+        'switch',
+        reportingFailure((workplace) => promote(workplace, isOutpaced)),
+      ),
     tidemarkRepair: (jobId: string, failed: readonly string[]) =>
       attempt(
         resources,

@@ -16,6 +16,8 @@ export interface PromoteInput {
 
 /** Rounds of catching up in which nothing was built, before the promotion gives up rather than spins. */
 const MAX_IDLE_ROUNDS = 5;
+/** Rounds after which prod's runs must wait for the promotion, since they move on faster than it catches up. */
+const PATIENT_ROUNDS = 2;
 
 /** Catches up with what the environment serves, switches its views, and then fills the gaps that the plan listed. */
 export async function tidemarkPromote({ planId, carried }: PromoteInput): Promise<'promoted' | 'superseded'> {
@@ -42,11 +44,11 @@ export async function tidemarkPromote({ planId, carried }: PromoteInput): Promis
   return control.run(async () => {
     if (carried && (await fill(carried.stage)) === 'superseded') return 'superseded';
     if (carried?.stage === 'run') return 'promoted';
-    for (let idleRounds = 0; idleRounds < MAX_IDLE_ROUNDS;) {
+    for (let round = 0, idleRounds = 0; idleRounds < MAX_IDLE_ROUNDS; round++) {
       await control.untilResumed();
       // Usually nothing has come due, so the switch is tried first.
       const result = await tidemarkSwitch
-        .executeWithOptions({ summary: 'Switch the views in one transaction' }, [planId])
+        .executeWithOptions({ summary: 'Switch the views in one transaction' }, [planId, round >= PATIENT_ROUNDS])
         .catch(async (error: unknown) => {
           // A switch that was cancelled may have committed all the same.
           await reschedule();

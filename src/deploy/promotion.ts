@@ -42,9 +42,9 @@ type Attempt = SwitchResult | { readonly state: 'old readers'; readonly readers:
 const ATTEMPTS = 12;
 
 /** Switches an environment to a plan's deployment, if it is ready. */
-export async function promote(workplace: Workplace): Promise<SwitchResult> {
+export async function promote(workplace: Workplace, isOutpaced: boolean): Promise<SwitchResult> {
   const { database, store, job, signal } = workplace;
-  await settle(workplace);
+  await settle(workplace, isOutpaced);
   const target = await store.deployments.get(job.id);
   const current = job.basedOn ? await store.deployments.get(job.basedOn) : undefined;
   const isNew = ({ name, version }: Model) =>

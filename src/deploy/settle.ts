@@ -13,21 +13,25 @@ import type { Workplace } from './store.ts';
 
 /**
  * The first step of each try at a promotion to prod. It sets the boundaries that were left to it, and makes prod's runs
- * wait wherever an era is to close or a table is continued from a copy, so that this try is the last.
+ * wait wherever an era is to close or a table is continued from a copy, so that this try is the last. A
+ * promotion that is outpaced by those runs holds every table that it replaces.
  */
-export async function settle({ database, store, job }: Workplace): Promise<void> {
+export async function settle({ database, store, job }: Workplace, isOutpaced: boolean): Promise<void> {
   if (job.outlook.environment !== PROD || !job.basedOn) return;
   const [target, prod] = [await store.deployments.get(job.id), await store.deployments.get(job.basedOn)];
   const sources = target.graph.nodes.flatMap(({ version: { relation, continues } }) =>
     continues && !prod.graph.withRelation(relation) ? [continues.relation] : [],
   );
-  if (!target.isFloating && sources.length === 0) return;
+  const replaced = isOutpaced
+    ? relationsOf(prod.graph.nodes).filter((relation) => !target.graph.withRelation(relation))
+    : [];
+  if (!target.isFloating && sources.length + replaced.length === 0) return;
   try {
     await database.transaction(async (tx) => {
       await lockTopic(tx, `environment ${PROD}`);
       if ((await readDeploymentId(tx, PROD)) !== prod.id) return;
       await tx.run(sql`SET LOCAL lock_timeout = '3s'`);
-      await holdLedgers(tx, [...sources, ...closingTables(target, prod)], job.id);
+      await holdLedgers(tx, [...sources, ...replaced, ...closingTables(target, prod)], job.id);
       if (target.isFloating) await settleDeployment(tx, job.id, await settled(tx, target, prod));
     });
   } catch (error) {

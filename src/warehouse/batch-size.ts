@@ -26,7 +26,7 @@ export async function affordableBatch(tx: Transaction, gap: Span, batchOf: (span
 }
 
 /** Below this, more connections cost more than they save. */
-const SECONDS_WORTH_SHARING = 1;
+const SECONDS_WORTH_SHARING = 0.5;
 /** Enough that uneven ones even out. */
 const MOST_PIECES = 16;
 

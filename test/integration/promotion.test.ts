@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually } from '../support/folder.ts';
-import { sandbox } from '../support/sandbox.ts';
+import { DAILY, IN_BATCH, sandbox } from '../support/sandbox.ts';
 
 const orders = (box, columns, rest = '', header = 'kind FULL') =>
   box.model('shop.orders', header, `SELECT ${columns} FROM raw.events ${rest}`);
@@ -273,4 +273,18 @@ test('D7: long, multibyte, quoted and reserved names stay distinct, and one that
   );
   box.model(`shop.${'é'.repeat(32)}`, '', 'SELECT 1');
   await expect(box.plan()).rejects.toThrow(/only 63 bytes/);
+});
+
+test('a promotion gets through although runs move prod on faster than it catches up', async () => {
+  const box = await sandbox();
+  box.model('shop.orders', DAILY, `SELECT id, day FROM raw.events WHERE ${IN_BATCH}`);
+  await box.deploy();
+  box.model('shop.orders', DAILY, `SELECT -id AS id, day FROM raw.events, pg_sleep(1) WHERE ${IN_BATCH}`);
+  const handle = await box.apply();
+  let days = 5;
+  while (days < 500 && (await handle.status()).promotedAt === null)
+    await box.run(new Date(Date.UTC(2025, 11, 32 + ++days)), { ignoreCron: true });
+  await handle.result();
+  expect(days).toBeLessThan(300);
+  expect(await box.sql('SELECT count(*), max(id) FROM shop.orders')).toEqual([[String(3 * Math.min(days, 31)), '-1']]);
 });

@@ -30,7 +30,12 @@ async function lint(header, query, { config = '', forPlan = true, files = {} } =
   const { config: settings, definitions, externalModels } = await loadProject({ project: folder.root });
   const shapes = new Map(['shop.events', 'shop.subject'].map((name) => [name, { columns: EVENTS }]));
   const routines = routinesAround([], []);
-  const precedents = { categories: new Map(), remembered: [], executionTime: Date.UTC(2026, 0, 6) };
+  const precedents = {
+    categories: new Map(),
+    reprocessed: new Set(),
+    remembered: [],
+    executionTime: Date.UTC(2026, 0, 6),
+  };
   const graph = buildGraph(findCandidates(definitions, SOURCES, routines, undefined), shapes, routines, precedents);
   return lintModels([graph.get('shop.subject')], graph, settings.linter, {
     forPlan,
