@@ -128,7 +128,7 @@ export async function runBatch(bench: Bench, graph: Graph, task: Task): Promise<
   const next = whatIsNext(model, task, situation, ledger);
   // A crash may lose such a commit, but only whole, and the last batch's flush makes all before it durable.
   const hurry = next.state === 'more' && ledger.guardian === null ? [sql`SET LOCAL synchronous_commit = off`] : [];
-  await bench.tx.run(...closing, saveLedger(model.version.relation, ledger), ...hurry);
+  bench.tx.defer(...closing, saveLedger(model.version.relation, ledger), ...hurry);
   return { written, load, next, tallies: [{ model: model.name, rows: written?.inserted ?? 0, warnings }] };
 }
 

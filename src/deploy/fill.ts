@@ -83,7 +83,7 @@ async function commitBatches(slice: Slice, task: Task, isRetry: boolean, watcher
 async function commitBatch(slice: Slice, task: Task, onSpan: Bench['onSpan']): Promise<BatchResult> {
   const { database, job, graph, assets, connections } = slice;
   const transaction = (work: (bench: Bench) => Promise<BatchResult>) => () =>
-    database.transaction((tx) => work({ tx, job, assets, connections }), { isRepeatable: true });
+    database.transaction((tx) => work({ tx, job, assets, connections }), { isRepeatable: true, beginsWithOurs: true });
   try {
     const result = await assets.commit(transaction((bench) => runBatch({ ...bench, onSpan }, graph, task)));
     return result.load ? await fillInLanes(slice, graph, task, result.load) : result;

@@ -11,6 +11,8 @@ export interface TransactionOptions {
   readonly isReadOnly?: boolean;
   /** Roll back even on success. */
   readonly isTrial?: boolean;
+  /** Its first statements are ours, and read the same under any settings, so they can share BEGIN's round trip. */
+  readonly beginsWithOurs?: boolean;
 }
 
 // All local to the transaction, so that a pooler can hand the connection on, and so that results depend neither on
@@ -110,10 +112,11 @@ export class Database {
   transaction<T>(work: (tx: Transaction) => Promise<T>, options: TransactionOptions = {}): Promise<T> {
     const isolation = options.isRepeatable ? sql`REPEATABLE READ` : sql`READ COMMITTED`;
     return this.withoutTransaction(async (tx) => {
-      await tx.run(
+      tx.defer(
         sql`BEGIN ISOLATION LEVEL ${isolation}${options.isReadOnly ? sql` READ ONLY` : sql``}`,
         ...this.preamble,
       );
+      if (!options.beginsWithOurs) await tx.run();
       const result = await work(tx);
       await tx.run(options.isTrial ? sql`ROLLBACK` : sql`COMMIT`);
       return result;

@@ -19,6 +19,8 @@ export type TextResult = QueryArrayResult<(string | null)[]>;
 const AS_TEXT = { getTypeParser: () => (value: string) => value } as pg.CustomTypesConfig;
 
 export class Transaction {
+  #deferred: readonly Sql[] = [];
+
   constructor(
     private readonly client: PoolClient,
     private readonly settings: readonly Sql[],
@@ -29,8 +31,14 @@ export class Transaction {
     return [sql`DISCARD TEMP`, sql`RESET ALL`, sql`RESET ROLE`, ...this.settings];
   }
 
+  /** Saves a round trip: these go with whatever is sent next, if only the commit. */
+  defer(...statements: readonly Sql[]): void {
+    this.#deferred = [...this.#deferred, ...statements];
+  }
+
   /** For our own tables and the catalog, whose values the driver may parse. */
   async rows<Row>(text: string, values: readonly unknown[] = []): Promise<Row[]> {
+    await this.run();
     try {
       return (await this.client.query(text, [...values])).rows as Row[];
     } catch (error) {
@@ -44,21 +52,24 @@ export class Transaction {
 
   /** Sends statements in one round trip, and gives one result for each. */
   async run(...parts: readonly (Statement | Sql)[]): Promise<TextResult[]> {
-    if (parts.length === 0) return [];
-    const statements = parts.map((part) => (typeof part === 'string' ? { sql: part } : part));
+    const deferred = this.#deferred;
+    if (deferred.length + parts.length === 0) return [];
+    const statements = [...deferred, ...parts].map((part) => (typeof part === 'string' ? { sql: part } : part));
     try {
       const text = join(
         statements.map((statement) => statement.sql),
         ';\n',
       );
       const result: QueryResult | QueryResult[] = await this.client.query({ text, rowMode: 'array', types: AS_TEXT });
-      return [result].flat();
+      this.#deferred = [];
+      return [result].flat().slice(deferred.length);
     } catch (error) {
       throw translate(error, statements);
     }
   }
 
   async copy(statement: Sql, data: string): Promise<void> {
+    await this.run();
     try {
       await pipeline(Readable.from([Buffer.from(data)]), this.client.query(copyFrom(statement)));
     } catch (error) {
