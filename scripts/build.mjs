@@ -1,6 +1,6 @@
 // Compiles the package and bundles its workflows, so that a worker starts without running webpack.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { buildSync } from 'esbuild';
@@ -10,14 +10,20 @@ rmSync('dist', { recursive: true, force: true });
 execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: 'inherit' });
 rmSync('dist/src/cli', { recursive: true });
 
-// Node takes about 60 ms to load our modules one by one, which every command would pay.
+// Node loads modules one by one, which every command would pay for: ours, and those of these packages.
+const BUNDLED = ['zod', 'yaml', 'picomatch', 'cron-parser', 'csv-parse', 'diff'];
+const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 buildSync({
   entryPoints: ['src/cli/main.ts'],
   outdir: 'dist/src/cli',
   chunkNames: 'chunks/[name]-[hash]',
   bundle: true,
   splitting: true,
-  packages: 'external',
+  external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+  // Those that are CommonJS require Node's own modules.
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module';\nconst require = requireFrom(import.meta.url);",
+  },
   format: 'esm',
   platform: 'node',
   target: 'node20',

@@ -35,10 +35,18 @@ function indexesOf(model: Model): Map<string, Sql> {
 }
 
 /** So that a small batch need not scan the table for its keys. An expression may not be fit for an index. */
-function mergeKeyIndex({ definition: { kind }, version }: Model): Sql[] {
-  const names = keysOf(kind).map(({ text }) => foldIdentifier(text));
+function mergeKeyIndex(model: Model): Sql[] {
+  const { definition, version } = model;
+  const names = keysOf(definition.kind).map(({ text }) => foldIdentifier(text));
   const arePlain = names.length > 0 && names.every((name) => version.columns.some((column) => column.name === name));
-  return arePlain ? [hashOfKeys(names.map((name) => identifier(name)))] : [];
+  return arePlain
+    ? [
+        hashOfKeys(
+          model,
+          names.map((name) => identifier(name)),
+        ),
+      ]
+    : [];
 }
 
 export function createIndexes(model: Model, existing?: ReadonlySet<string>): Statement[] {

@@ -11,7 +11,7 @@ export const replacePartitions: Merger = {
     const partitions = sql`SELECT DISTINCT ${join(keyColumns(merge))} FROM ${withKeys(STAGE, merge, sql`batch`)}`;
     const matches = keys.map((key, i) => sql`${key} IS NOT DISTINCT FROM tidemark_key_${i}`);
     return [
-      sql`DELETE FROM ${merge.table} USING (${partitions}) AS batch WHERE ${hashOfKeys(keys)} = tidemark_hash AND ${join(matches, ' AND ')}`,
+      sql`DELETE FROM ${merge.table} USING (${partitions}) AS batch WHERE ${hashOfKeys(merge.model, keys)} = tidemark_hash AND ${join(matches, ' AND ')}`,
       ...append.statements(merge),
     ];
   },

@@ -3,6 +3,7 @@ import { DataError } from '../../errors.ts';
 import { placeOfKey, queryColumns, type Column } from '../../model/definition.ts';
 import { keysOf } from '../../model/kind.ts';
 import { storedColumns, type Model } from '../../model/model.ts';
+import { foldIdentifier } from '../../sql/names.ts';
 import { render, type Template } from '../../sql/template.ts';
 import { identifier, join, sql, type Sql } from '../../sql/text.ts';
 import { columnDefinitions, columnList, physical } from '../relations.ts';
@@ -101,7 +102,11 @@ export function rendered(expressions: readonly Template[], { bindings }: Pick<Ba
 }
 
 /** Unlike the keys themselves it is never NULL or too long, so a join can hash it and an index can hold it. */
-export function hashOfKeys(keys: readonly Sql[]): Sql {
+export function hashOfKeys(model: Model, keys: readonly Sql[]): Sql {
+  const [only, another] = keysOf(model.definition.kind).map(({ text }) => foldIdentifier(text));
+  const type = storedColumns(model).find(({ name }) => name === only)?.type ?? '';
+  // An integer stands for itself, so that new ids go to the end of the index rather than all over it.
+  if (another === undefined && /^(integer|bigint)$/.test(type)) return sql`coalesce(${join(keys)}, 0)`;
   return sql`hash_record_extended(ROW(${join(keys)}), 0)`;
 }
 
@@ -109,7 +114,7 @@ export function hashOfKeys(keys: readonly Sql[]): Sql {
 export function withKeys(relation: Sql, merge: Merge, alias: Sql, selected = columnList(merge.columns)): Sql {
   const keys = rendered(keysOf(merge.model.definition.kind), merge);
   const named = keys.map((key, i) => sql`${key} AS tidemark_key_${i}`);
-  return sql`(SELECT ${selected}, ${join(named)}, ${hashOfKeys(keys)} AS tidemark_hash FROM ${relation}) AS ${alias}`;
+  return sql`(SELECT ${selected}, ${join(named)}, ${hashOfKeys(merge.model, keys)} AS tidemark_hash FROM ${relation}) AS ${alias}`;
 }
 
 export function keyColumns({ model }: Merge): Sql[] {
