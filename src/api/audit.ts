@@ -21,7 +21,7 @@ import { windowIn } from '../time/window.ts';
 import { isTransient, SqlError } from '../warehouse/errors.ts';
 import { physical, setZone } from '../warehouse/relations.ts';
 import { timeFilter } from '../warehouse/time-column.ts';
-import { readEnvironment } from './inspect.ts';
+import { readServed } from './deployed.ts';
 import { outlookOf, type TimeOptions } from './outlook.ts';
 import { select } from './selection.ts';
 import type { Session } from './session.ts';
@@ -51,7 +51,7 @@ export async function auditEnvironment(
   const definitions = [...(await loadProject(session.location)).definitions.values()];
   const chosen = selectModels.length > 0 ? select(session.config.root, selectModels, definitions) : undefined;
   const deployed = await session.read(async (tx, state) => {
-    const { graph } = await readEnvironment(tx, state, environment);
+    const { graph } = await readServed(session, tx, state, environment);
     return { graph, ledgers: await readLedgers(tx, graph.nodes), outlook: outlookOf(environment, times, state.now) };
   });
   const occasion = { id: `audit_${randomBytes(5).toString('hex')}`, outlook: deployed.outlook };

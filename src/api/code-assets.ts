@@ -6,7 +6,7 @@ import { relationsOf } from '../state/ledgers.ts';
 import { readMaterializations, type Materialization } from '../state/materializations.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { suggest } from '../words.ts';
-import { readEnvironment } from './inspect.ts';
+import { readServed } from './deployed.ts';
 import type { Session } from './session.ts';
 
 export interface CodeAssetSummary {
@@ -31,7 +31,7 @@ export interface MaterializationOptions {
 
 export function listCodeAssets(session: Session, environment: string): Promise<CodeAssetSummary[]> {
   return session.read(async (tx, state) => {
-    const { graph } = await readEnvironment(tx, state, environment);
+    const { graph } = await readServed(session, tx, state, environment);
     const assets: CodeAssetSummary[] = [];
     for (const model of graph.models) {
       const { name, file, asset, metadata, parents, sources, sensors = [] } = model.definition;
@@ -57,7 +57,7 @@ export function listCodeAssets(session: Session, environment: string): Promise<C
 export function listMaterializations(session: Session, asset: string, options: MaterializationOptions) {
   const environment = session.environment(options.environment);
   return session.read(async (tx, state) => {
-    const { graph } = await readEnvironment(tx, state, environment);
+    const { graph } = await readServed(session, tx, state, environment);
     const model = graph.find(canonicalName(asset) ?? asset);
     if (model?.definition.asset) return latestOf(tx, model, graph, environment, options.limit ?? 50);
     const names = graph.models.flatMap(({ name, definition }) => (definition.asset ? name : []));

@@ -7,8 +7,9 @@ import type { Graph } from '../model/graph.ts';
 import { canonicalName } from '../sql/names.ts';
 import { PRETENDED, readSlaHistory, type SlaPoint } from '../state/sla.ts';
 import { toIso } from '../time/instant.ts';
+import { readServed } from './deployed.ts';
 import { compileProject } from './compile-project.ts';
-import { pick, readEnvironment } from './inspect.ts';
+import { pick } from './inspect.ts';
 import { outlookOf, type TimeOptions } from './outlook.ts';
 import type { Session } from './session.ts';
 
@@ -106,7 +107,7 @@ export class Contracts {
 
   private deployed(environment: string) {
     return this.session.read(async (tx, state) => ({
-      ...(await readEnvironment(tx, state, environment)),
+      ...(await readServed(this.session, tx, state, environment)),
       now: state.now,
     }));
   }

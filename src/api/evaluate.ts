@@ -3,7 +3,8 @@ import { loadProject } from '../project/load.ts';
 import { modelsIn } from '../sql/template.ts';
 import { sql } from '../sql/text.ts';
 import { physical, querySql, sessionSettings } from '../warehouse/relations.ts';
-import { pick, readEnvironment, timesFor, type QueryResult } from './inspect.ts';
+import { readServed } from './deployed.ts';
+import { pick, timesFor, type QueryResult } from './inspect.ts';
 import type { TimeOptions } from './outlook.ts';
 import type { Session } from './session.ts';
 
@@ -24,7 +25,7 @@ export async function evaluateModel(session: Session, model: string, options: Ev
   if (!query) throw new TidemarkError(`${name} has no query.`);
   const environment = session.environment(options.environment);
   return session.read(async (tx, state) => {
-    const parents = modelsIn(query).length > 0 ? (await readEnvironment(tx, state, environment)).graph.models : [];
+    const parents = modelsIn(query).length > 0 ? (await readServed(session, tx, state, environment)).graph.models : [];
     const rows = querySql(definition, {
       times: timesFor(definition, options, state.now),
       relation: (hole) => physical(pick(parents, hole.model, environment).version.relation),

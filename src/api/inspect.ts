@@ -1,6 +1,5 @@
 import { TidemarkError } from '../errors.ts';
 import { statementsOf, type Definition } from '../model/definition.ts';
-import type { Deployment } from '../model/environment.ts';
 import { isView, nodeId } from '../model/model.ts';
 import { toIsoSpans } from '../plan/build-plan.ts';
 import { forecast, mayWrite } from '../plan/forecast.ts';
@@ -11,10 +10,7 @@ import { canonicalName, displayName } from '../sql/names.ts';
 import { render } from '../sql/template.ts';
 import { verbatim } from '../sql/text.ts';
 import type { Times } from '../sql/time-macros.ts';
-import { readDeployment } from '../state/deployments.ts';
-import { readDeploymentId } from '../state/environments.ts';
 import { readLedgers } from '../state/ledgers.ts';
-import type { WarehouseState } from '../state/schema.ts';
 import { dueEnd } from '../time/schedule.ts';
 import { merge } from '../time/span.ts';
 import { floor } from '../time/unit.ts';
@@ -22,12 +18,12 @@ import { windowIn } from '../time/window.ts';
 import { unlessUtc } from '../time/zone.ts';
 import { readOwnRelations, readSources } from '../warehouse/catalog.ts';
 import { DATA_SCHEMA } from '../warehouse/relations.ts';
-import type { Transaction } from '../warehouse/transaction.ts';
 import { suggest } from '../words.ts';
+import { readServed } from './deployed.ts';
 import { expanding } from './expand.ts';
 import { outlookOf, type TimeOptions } from './outlook.ts';
 import { select, selectIn } from './selection.ts';
-import { noSuchEnvironment, type Session } from './session.ts';
+import type { Session } from './session.ts';
 
 export function pick<T extends { readonly name: string }>(items: readonly T[], written: string, where: string): T {
   const name = canonicalName(written) ?? written;
@@ -41,16 +37,6 @@ export function pick<T extends { readonly name: string }>(items: readonly T[], w
       ) ?? ''
     }`.trim(),
   );
-}
-
-export async function readEnvironment(
-  tx: Transaction,
-  state: WarehouseState,
-  environment: string,
-): Promise<Deployment> {
-  const id = state.id === undefined ? null : await readDeploymentId(tx, environment);
-  if (id === null) throw noSuchEnvironment(environment);
-  return readDeployment(tx, id);
 }
 
 export interface RenderOptions extends TimeOptions {
@@ -82,7 +68,7 @@ export async function renderModel(session: Session, model: string, options: Rend
 
 export function physicalName(session: Session, model: string, environment: string): Promise<string> {
   return session.read(async (tx, state) => {
-    const { graph } = await readEnvironment(tx, state, environment);
+    const { graph } = await readServed(session, tx, state, environment);
     return displayName(DATA_SCHEMA, pick(graph.models, model, environment).version.relation);
   });
 }
@@ -104,7 +90,7 @@ export interface GapOptions extends TimeOptions {
 
 export function findGaps(session: Session, environment: string, options: GapOptions): Promise<ModelGaps[]> {
   return session.read(async (tx, state) => {
-    const { graph } = await readEnvironment(tx, state, environment);
+    const { graph } = await readServed(session, tx, state, environment);
     const ledgers = await readLedgers(tx, graph.nodes, await readOwnRelations(tx));
     const situation = { graph, ledgers, outlook: outlookOf(environment, options, state.now) };
     const chosen = new Set(

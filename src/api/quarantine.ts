@@ -2,7 +2,8 @@ import { TidemarkError } from '../errors.ts';
 import { incrementsOf } from '../model/kind.ts';
 import { replayOf } from '../model/model.ts';
 import { listLetters, readLetterSpans, type QuarantineList } from '../state/dead-letters.ts';
-import { pick, readEnvironment } from './inspect.ts';
+import { readServed } from './deployed.ts';
+import { pick } from './inspect.ts';
 import type { TimeOptions } from './outlook.ts';
 import { draftPlan, type Draft } from './planner.ts';
 import type { Session } from './session.ts';
@@ -23,7 +24,7 @@ export function listQuarantine(
 ): Promise<QuarantineList> {
   const environment = session.environment(written);
   return session.read(async (tx, state) => {
-    const { graph } = await readEnvironment(tx, state, environment);
+    const { graph } = await readServed(session, tx, state, environment);
     return listLetters(tx, environment, model && pick(graph.models, model, environment).name, limit);
   });
 }
@@ -32,7 +33,7 @@ export function listQuarantine(
 export async function draftReplay(session: Session, model: string, options: ReplayOptions): Promise<Draft> {
   const environment = session.environment(options.environment);
   const { name, spans } = await session.read(async (tx, state) => {
-    const found = pick((await readEnvironment(tx, state, environment)).graph.models, model, environment);
+    const found = pick((await readServed(session, tx, state, environment)).graph.models, model, environment);
     if (replayOf(found) === 'never') {
       throw new TidemarkError(
         `${found.name} cannot compute an interval twice, so it has no replay. Send the corrected rows again in a later interval.`,

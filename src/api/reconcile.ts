@@ -14,7 +14,8 @@ import { readBlocked, targetsOf } from '../reconcile/targets.ts';
 import { recordEvidence } from '../state/evidence.ts';
 import { readLedgers } from '../state/ledgers.ts';
 import { describeSpan, toIso } from '../time/instant.ts';
-import { pick, readEnvironment } from './inspect.ts';
+import { readServed } from './deployed.ts';
+import { pick } from './inspect.ts';
 import { outlookOf, type TimeOptions } from './outlook.ts';
 import type { Session } from './session.ts';
 
@@ -49,7 +50,7 @@ export async function reconcileEnvironment(
   const { definitions: loaded, config } = await loadProject(session.location);
   const definitions = choose([...loaded.values()], model);
   const situation = await session.read(async (tx, state) => {
-    const { graph } = await readEnvironment(tx, state, environment);
+    const { graph } = await readServed(session, tx, state, environment);
     return { graph, ledgers: await readLedgers(tx, graph.nodes), outlook: outlookOf(environment, times, state.now) };
   });
   const { graph, outlook } = situation;

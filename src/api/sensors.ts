@@ -4,7 +4,7 @@ import { sensorsOf } from '../model/sensors.ts';
 import { forgetRunKeys, readSensorStates, saveSensorState, UNTICKED } from '../state/sensors.ts';
 import { toIso } from '../time/instant.ts';
 import { suggest } from '../words.ts';
-import { readEnvironment } from './inspect.ts';
+import { readServed } from './deployed.ts';
 import type { Session } from './session.ts';
 import { readyWorkflows } from './submit.ts';
 
@@ -37,7 +37,7 @@ export class SensorControl {
   list({ environment }: SensorOptions = {}): Promise<SensorSummary[]> {
     const name = this.session.environment(environment);
     return this.session.read(async (tx, state) => {
-      const { graph } = await readEnvironment(tx, state, name);
+      const { graph } = await readServed(this.session, tx, state, name);
       const states = await readSensorStates(tx, name);
       return sensorsOf(graph).map(({ name: sensor, models, holds, every }) => {
         const { cursor, readyUntil, tickedAt, error, lastRun } = states.get(sensor) ?? UNTICKED;

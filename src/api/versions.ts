@@ -6,7 +6,8 @@ import { toIso } from '../time/instant.ts';
 import { FOREVER } from '../time/span.ts';
 import { DATA_SCHEMA } from '../warehouse/relations.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
-import { pick, readEnvironment } from './inspect.ts';
+import { readServed } from './deployed.ts';
+import { pick } from './inspect.ts';
 import type { Session } from './session.ts';
 
 /** One logic of a model, and the time that it is responsible for. */
@@ -28,7 +29,7 @@ const ALL_PROMOTIONS = 10_000;
 /** Oldest first. Without a name, those of every model that has more than one era. */
 export function listVersions(session: Session, environment: string, written?: string): Promise<ModelVersion[]> {
   return session.read(async (tx, state) => {
-    const { graph } = await readEnvironment(tx, state, environment);
+    const { graph } = await readServed(session, tx, state, environment);
     const models =
       written === undefined
         ? graph.models.filter((model) => graph.eras(model).length > 1)
