@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { waitUntil } from '../local/processes.ts';
 import { finishJob } from '../deploy/finish.ts';
 import { required, TidemarkError } from '../errors.ts';
 import type { PlanSummary } from '../plan/plan.ts';
@@ -177,7 +178,10 @@ export class JobHandle {
   private async whileOpen() {
     const { finishedAt, phase } = await this.readRecord();
     if (finishedAt !== null) throw new TidemarkError(`${this.id} has already ended as ${phase}.`);
-    return this.session.workflows();
+    const workflows = await this.session.workflows();
+    // A job is stored a moment before its workflow starts.
+    await waitUntil(async () => (await workflows.stateOf(this.id)) !== null, WATCH_MILLIS);
+    return workflows;
   }
 
   private async readRecord(): Promise<JobRecord> {

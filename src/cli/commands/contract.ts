@@ -39,7 +39,7 @@ export function addContractCommands(program: Command): void {
     .action((names: string[], flags: ContractSource, self: Command) =>
       withClient(self, async (tidemark, output) => {
         const contracts = await tidemark.contracts.export({ ...flags, names });
-        const { stringify } = await import('yaml');
+        const { stringify } = (await import('yaml')).default;
         if (contracts.length === 0) console.error('There are no contracts.');
         // Quoted so that a reader of YAML 1.1 does not take a country for false, or text for a date.
         const documents = () => contracts.map((document) => stringify(document, { compat: 'yaml-1.1' }));
