@@ -56,6 +56,7 @@ export class Contracts {
   /** @internal */
   constructor(private readonly session: Session) {}
 
+  /** The contracts that an environment has deployed or, with `fromFiles`, those of the files. */
   async list({ environment, names, fromFiles }: ContractSource = {}): Promise<ContractSummary[]> {
     const name = this.session.environment(environment);
     const { graph } = fromFiles ? await compileProject(this.session, name, {}) : await this.deployed(name);

@@ -145,6 +145,7 @@ export class JobHandle {
     return this.decide('approve', decision);
   }
 
+  /** Ends a plan without promoting it. */
   reject(decision: Decision = {}): Promise<void> {
     return this.decide('reject', decision);
   }
@@ -154,6 +155,7 @@ export class JobHandle {
     await (await this.whileOpen()).signal(this.id, 'pause');
   }
 
+  /** Goes on after a pause. */
   async resume(): Promise<void> {
     await (await this.whileOpen()).signal(this.id, 'resume');
   }

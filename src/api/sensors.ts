@@ -34,6 +34,7 @@ export class SensorControl {
   /** @internal */
   constructor(private readonly session: Session) {}
 
+  /** The sensors that an environment has deployed. */
   list({ environment }: SensorOptions = {}): Promise<SensorSummary[]> {
     const name = this.session.environment(environment);
     return this.session.read(async (tx, state) => {

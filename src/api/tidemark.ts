@@ -149,12 +149,14 @@ export class Tidemark {
     return this.#session.read(async (tx, { id }) => (id === undefined ? [] : listJobs(tx, limit)));
   }
 
+  /** Every environment, prod first, with its latest promotion and when it expires. */
   environments(): Promise<EnvironmentSummary[]> {
     return this.#session.read(async (tx, { id }) =>
       id === undefined ? [] : listEnvironments(tx, this.#session.retention),
     );
   }
 
+  /** Which project this is, and who is acting. */
   get identity(): Identity {
     return identityOf(this.#session);
   }
