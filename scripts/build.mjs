@@ -11,7 +11,17 @@ execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: 'in
 rmSync('dist/src/cli', { recursive: true });
 
 // Node loads modules one by one, which every command would pay for: ours, and those of these packages.
-const BUNDLED = ['zod', 'yaml', 'picomatch', 'cron-parser', 'csv-parse', 'diff'];
+const BUNDLED = [
+  'zod',
+  'yaml',
+  'picomatch',
+  'cron-parser',
+  'csv-parse',
+  'diff',
+  'commander',
+  '@temporalio/client',
+  '@temporalio/common',
+];
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 buildSync({
   entryPoints: ['src/cli/main.ts'],

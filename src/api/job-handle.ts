@@ -105,13 +105,21 @@ export class JobHandle {
     const watch = new AbortController();
     let trouble: string | undefined;
     this.watch(watch.signal, (found) => (trouble = found)).catch(() => undefined);
+    let wake: (() => void) | undefined;
+    this.untilEnded(watch.signal).then(
+      () => wake?.(),
+      () => undefined,
+    );
+    const pause = () =>
+      Promise.race([
+        sleep(Math.min(PROGRESS_MILLIS, 20 + (Date.now() - began) / 4), undefined, {
+          signal: AbortSignal.any([watch.signal, ...(signal ? [signal] : [])]),
+        }),
+        new Promise<void>((resolve) => (wake = resolve)),
+      ]);
     let last: JobStatus | undefined;
     try {
-      for (
-        let shownAt = 0, movedAt = 0;
-        ;
-        await sleep(Math.min(PROGRESS_MILLIS, 20 + (Date.now() - began) / 50), undefined, { signal })
-      ) {
+      for (let shownAt = 0, movedAt = 0; ; await pause()) {
         try {
           const record = await this.readRecord();
           const isOver = record.finishedAt !== null || (untilApproval === true && record.phase === 'awaiting_approval');
@@ -195,12 +203,15 @@ export class JobHandle {
     return (await this.session.database()).read((tx) => statusOf(tx, record, this.workflowId));
   }
 
+  /** So that polling can be slow, and the end still be seen at once. */
+  private async untilEnded(signal: AbortSignal): Promise<void> {
+    if ((await this.readRecord()).finishedAt) return;
+    // After a restart of the machine, this is what starts the local services.
+    await (await this.session.workflows()).untilEnded(this.id, signal);
+  }
+
   /** Asks Temporal now and then whether anything is working on the job. */
   private async watch(signal: AbortSignal, report: (trouble: string | undefined) => void): Promise<void> {
-    // After a restart of the machine, this is what starts the local services.
-    await this.readRecord()
-      .then(({ finishedAt }) => (finishedAt ? undefined : this.session.workflows()))
-      .catch(() => undefined);
     for (;;) {
       await sleep(WATCH_MILLIS, undefined, { signal });
       report(

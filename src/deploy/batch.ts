@@ -45,7 +45,7 @@ interface Opening {
   readonly now: number;
 }
 
-interface Context extends Bench, Opening {
+export interface Context extends Bench, Opening {
   readonly model: Model;
   readonly work: Work;
 }
@@ -54,7 +54,9 @@ interface Context extends Bench, Opening {
 interface Outcome {
   readonly ledger: Ledger;
   readonly closing: readonly Sql[];
+  /** What the table's upkeep has yet to follow. */
   readonly written?: Written;
+  readonly rows?: number;
   readonly warnings?: readonly CheckResult[];
   readonly load?: Load;
 }
@@ -102,10 +104,8 @@ export async function openBatch(
   if (hasMovedOn || (task.writes && !models.every((model) => mayWrite(model, task.stage, situation))))
     return { state: 'outdated' };
   // Two promotions must not wait for each other. The switch notices what was written in spite of its hold.
-  if (heldBy && task.stage !== 'catch_up') {
-    const doing = carriesState(required(graph.node(task.model), task.model)) ? 'copying' : 'closing an era of';
-    throw new NotYet(`Waiting for ${heldBy}, which is ${doing} ${task.model} to promote a change of it.`);
-  }
+  if (heldBy && task.stage !== 'catch_up')
+    throw new NotYet(`Waiting for ${heldBy}, which is about to promote a change of ${task.model}.`);
   return { situation, now, gates: views.filter((view) => ledgerOf(ledgers, view).entries.length > 0) };
 }
 
@@ -114,7 +114,7 @@ export async function openBatch(
  * together and only after the checks, so any attempt may die, repeat or race without a reader noticing.
  */
 export async function runBatch(bench: Bench, graph: Graph, task: Task): Promise<BatchResult> {
-  const model = required(graph.node(task.model), task.model);
+  const model = graph.requireNode(task.model);
   const opening = await openBatch(bench, graph, task, [model]);
   if ('state' in opening) return { next: opening };
   const { situation } = opening;
@@ -123,13 +123,17 @@ export async function runBatch(bench: Bench, graph: Graph, task: Task): Promise<
 
   if (!work.restart && work.gaps.length > 0 && mustReplay(model, situation)) throw new ReplayNeeded();
   const context = { ...bench, ...opening, model, work };
-  const { ledger, closing, written, warnings = [], load } = await stepFor(context)(context);
+  return closeBatch(context, task, await stepFor(context)(context));
+}
 
+/** Sends the outcome along with the commit. */
+export function closeBatch({ tx, model, situation }: Context, task: Task, outcome: Outcome): BatchResult {
+  const { ledger, closing, written, rows = 0, warnings = [], load } = outcome;
   const next = whatIsNext(model, task, situation, ledger);
   // A crash may lose such a commit, but only whole, and the last batch's flush makes all before it durable.
   const hurry = next.state === 'more' && ledger.guardian === null ? [sql`SET LOCAL synchronous_commit = off`] : [];
-  bench.tx.defer(...closing, saveLedger(model.version.relation, ledger), ...hurry);
-  return { written, load, next, tallies: [{ model: model.name, rows: written?.inserted ?? 0, warnings }] };
+  tx.defer(...closing, saveLedger(model.version.relation, ledger), ...hurry);
+  return { written, load, next, tallies: [{ model: model.name, rows, warnings }] };
 }
 
 function stepFor({ job, model, work, situation }: Context): (context: Context) => Promise<Outcome> {
@@ -142,7 +146,7 @@ function stepFor({ job, model, work, situation }: Context): (context: Context) =
 }
 
 async function writeNext(context: Context): Promise<Outcome> {
-  const { tx, job, model, situation, work, gates, now } = context;
+  const { tx, model, situation, work, gates } = context;
   const { checks } = model.definition;
   const ledger = ledgerOf(situation.ledgers, model);
   const { entries } = ledger;
@@ -152,26 +156,33 @@ async function writeNext(context: Context): Promise<Outcome> {
   if (load) return { load, ledger: await announceLoad(tx, model, ledger, load), closing: [] };
 
   const inspection = new Inspection(context, situation.graph);
-  const written = await writeSpan(context, model, span, entries.length === 0, inspection.sifter(model, span));
+  const written = await writeSpan(context, model, span, inspection.sifter(model, span));
 
-  const intervals = intervalsIn(model, [span]);
   const isSliver = isSliverOf(model, span, entries);
   const hasStaleRows = subtract(entries, [span]).some(({ isStale }) => isStale);
   const sieved = await inspection.sieve(model, span, { isSliver, hasStaleRows });
   const results = [...sieved.results, ...(await inspection.check(model, checks, span, isSliver))];
-  await checkAcrossEras(inspection, model, span, situation);
+  await checkAcrossEras(tx, inspection, model, span, situation);
   results.push(...(await inspection.checkGates(gates, span)));
-  const logged = logBatch(job.id, model, { span, intervals, rows: written.inserted - sieved.moved, results });
+  tx.defer(...(runsStatements(model) ? tx.sessionReset : []), ...touchLedgers(gates));
+  const rows = written.inserted - sieved.moved;
+  return { ...spanDone(context, { span, rows, results, evidence: inspection.evidence }), written };
+}
+
+export interface Checked {
+  readonly span: Span;
+  readonly rows: number;
+  readonly results: readonly CheckResult[];
+  readonly evidence: readonly Sql[];
+}
+
+export function spanDone(context: Context, { span, rows, results, evidence }: Checked): Outcome {
+  const { job, model, situation, work, now, assets } = context;
   return {
-    written,
+    rows,
     warnings: results.filter(isNoteworthy),
-    ledger: afterBatch(model, span, { ...work.taint, ...context.assets?.taint }, situation, now),
-    closing: [
-      ...(runsStatements(model) ? tx.sessionReset : []),
-      ...touchLedgers(gates),
-      logged,
-      ...inspection.evidence,
-    ],
+    ledger: afterBatch(model, span, { ...work.taint, ...assets?.taint }, situation, now),
+    closing: [logBatch(job.id, model, { span, intervals: intervalsIn(model, [span]), rows, results }), ...evidence],
   };
 }
 
@@ -180,6 +191,7 @@ async function restart({ tx, job, model, work }: Context): Promise<Outcome> {
   const written = await beginAnew({ tx, job }, model, ledger);
   return {
     written,
+    rows: written.inserted,
     ledger,
     closing: [logBatch(job.id, model, { intervals: 1, rows: written.inserted, results: [] })],
   };

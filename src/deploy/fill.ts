@@ -1,6 +1,5 @@
 import { Runner } from '../assets/runner.ts';
 import { AssetSupply } from '../assets/supply.ts';
-import { required } from '../errors.ts';
 import type { Graph } from '../model/graph.ts';
 import { isView } from '../model/model.ts';
 import { ChecksFailed } from '../quality/result.ts';
@@ -12,7 +11,7 @@ import { ReplayNeeded, runBatch, type BatchResult, type Tally } from './batch.ts
 import type { SliceResult, Task } from './contract.ts';
 import { recordFailure, recordRollback } from './failures.ts';
 import { findCompanions, runJointBatch } from './joint-batch.ts';
-import { fillInLanes } from './lanes.ts';
+import { runLoad } from './load-batch.ts';
 import { SourceRewritten, type Bench } from './pieces.ts';
 import type { Workplace } from './store.ts';
 import { checkTrailingWindow } from './trailing-window.ts';
@@ -50,7 +49,7 @@ interface Slice extends Workplace {
 
 async function commitBatches(slice: Slice, task: Task, isRetry: boolean, watcher: SliceWatcher): Promise<SliceResult> {
   const { database, graph, signal } = slice;
-  const model = required(graph.node(task.model), task.model);
+  const model = graph.requireNode(task.model);
   const deadline = Date.now() + SLICE_MILLIS;
   // An attempt that died may have committed rows and never analysed them.
   const total = { inserted: isRetry && task.writes ? Infinity : 0, deleted: 0 };
@@ -86,11 +85,11 @@ async function commitBatch(slice: Slice, task: Task, onSpan: Bench['onSpan']): P
     database.transaction((tx) => work({ tx, job, assets, connections }), { isRepeatable: true, beginsWithOurs: true });
   try {
     const result = await assets.commit(transaction((bench) => runBatch({ ...bench, onSpan }, graph, task)));
-    return result.load ? await fillInLanes(slice, graph, task, result.load) : result;
+    return result.load ? await runLoad(slice, graph, task, result.load) : result;
   } catch (error) {
     const dues =
       error instanceof ReplayNeeded
-        ? new Map([[required(graph.node(task.model), task.model), task.due]])
+        ? new Map([[graph.requireNode(task.model), task.due]])
         : error instanceof ChecksFailed &&
           (await database.read((tx) => findCompanions({ tx, job }, graph, task, error)));
     if (!dues) throw error;

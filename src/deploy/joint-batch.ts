@@ -1,4 +1,3 @@
-import { required } from '../errors.ts';
 import type { Graph } from '../model/graph.ts';
 import { carriesState, isView, type Model } from '../model/model.ts';
 import { intervalsIn } from '../plan/forecast.ts';
@@ -33,7 +32,7 @@ export async function findCompanions(
   task: Task,
   { failures: blocking }: ChecksFailed,
 ): Promise<Dues | undefined> {
-  const model = required(graph.node(task.model), task.model);
+  const model = graph.requireNode(task.model);
   if (!task.writes || isView(model)) return undefined;
   const situation = await readSituation(tx, job, graph);
   const isUnique = ({ audit }: (typeof blocking)[number]) =>
@@ -77,11 +76,7 @@ export async function runJointBatch(bench: Bench, graph: Graph, task: Task, dues
     for (let work = workFor(model, due, true, situation); work.gaps[0]; work = workFor(model, due, true, situation)) {
       const span = await nextSpan(bench, model, work.gaps[0]);
       const sift = inspection.sifter(model, span);
-      pieces.push({
-        model,
-        span,
-        written: await writeSpan(bench, model, span, ledgerOf(ledgers, model).entries.length === 0, sift),
-      });
+      pieces.push({ model, span, written: await writeSpan(bench, model, span, sift) });
       if (runsStatements(model)) await tx.run(...tx.sessionReset);
       ledgers.set(
         model.version.relation,
@@ -98,7 +93,7 @@ export async function runJointBatch(bench: Bench, graph: Graph, task: Task, dues
     const isLast = !carriesState(model) || pieces[i + 1]?.model !== model;
     const checks = model.definition.checks.filter(({ test }) => isLast || (test.type === 'reconcile' && test.time));
     const checked = await inspection.check(model, checks, span, pieces.length > dues.size);
-    await checkAcrossEras(inspection, model, span, situation);
+    await checkAcrossEras(tx, inspection, model, span, situation);
     const [rows, results] = [written.inserted - (sieved?.moved ?? 0), [...(sieved?.results ?? []), ...checked]];
     tallies.push({ model: model.name, rows, warnings: results.filter(isNoteworthy) });
     await tx.run(logBatch(job.id, model, { span, intervals: intervalsIn(model, [span]), rows, results }));

@@ -10,10 +10,10 @@ import { firstBatch } from '../time/unit.ts';
 import { UTC } from '../time/zone.ts';
 import { affordableBatch } from '../warehouse/batch-size.ts';
 import { NotYet } from '../warehouse/errors.ts';
+import { listIndexes, missingIndexes, namesIn } from '../warehouse/indexes.ts';
 import { bindingsOf, hasStatements, sessionSettings, setZone, userStatements } from '../warehouse/relations.ts';
 import { REWRITTEN_SINCE_SNAPSHOT } from '../warehouse/snapshots.ts';
 import type { Statement, Transaction } from '../warehouse/transaction.ts';
-import { createIndexes } from '../warehouse/upkeep.ts';
 import { writerOf } from '../warehouse/writers/index.ts';
 import type { Batch, Written } from '../warehouse/writers/writer.ts';
 import type { Job } from './store.ts';
@@ -81,7 +81,6 @@ export async function writeSpan(
   { tx, job, assets }: Bench,
   model: Model,
   span: Span,
-  isFirst: boolean,
   sift?: Batch['sift'],
 ): Promise<Written> {
   const { definition } = model;
@@ -92,9 +91,10 @@ export async function writeSpan(
   };
   await runEach([...sessionSettings(definition), ...userStatements(definition.preStatements, batch.bindings)]);
   const written = await writerOf(definition.kind)(tx, { ...batch, sift, load: assets?.loaderOf(tx, batch) });
-  // An index is built faster over rows than kept up while they arrive.
-  const [rewritten] = await tx.run(REWRITTEN_SINCE_SNAPSHOT, ...(isFirst ? createIndexes(model) : []));
+  const [rewritten, indexes] = await tx.run(REWRITTEN_SINCE_SNAPSHOT, listIndexes([model]));
   if (rewritten?.rowCount) throw new SourceRewritten();
+  // An index is built faster over rows than kept up while they arrive.
+  await tx.run(...missingIndexes(model, namesIn(indexes)));
   await runEach(userStatements(definition.postStatements, batch.bindings));
   // The checks of other models may follow.
   if (definition.schedule.zone !== UTC) await tx.run(setZone(UTC));

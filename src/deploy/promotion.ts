@@ -13,9 +13,9 @@ import { lockLedgers, readLedgers, relationsOf, setGuardians, setRestatedAt, typ
 import { lockTopic } from '../state/schema.ts';
 import { readOwnRelations } from '../warehouse/catalog.ts';
 import { hasCode, LOCK_NOT_AVAILABLE, NotYet } from '../warehouse/errors.ts';
+import { addIndexes, dropIndexes } from '../warehouse/indexes.ts';
 import { findOldReaders, type OldReader } from '../warehouse/snapshots.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
-import { addIndexes, dropIndexes } from '../warehouse/upkeep.ts';
 import { switchViews, ViewBusy } from '../warehouse/view-locks.ts';
 import { findViewChanges, planSwitches } from '../warehouse/view-switch.ts';
 import { listSome } from '../words.ts';
@@ -43,8 +43,17 @@ const ATTEMPTS = 12;
 
 /** Switches an environment to a plan's deployment, if it is ready. */
 export async function promote(workplace: Workplace, isOutpaced: boolean): Promise<SwitchResult> {
+  try {
+    await settle(workplace, isOutpaced);
+    return await switchWhenFree(workplace);
+  } catch (error) {
+    if (!hasCode(error, LOCK_NOT_AVAILABLE)) throw error;
+    throw new NotYet('Waiting for a batch that is writing one of the tables to commit.');
+  }
+}
+
+async function switchWhenFree(workplace: Workplace): Promise<SwitchResult> {
   const { database, store, job, signal } = workplace;
-  await settle(workplace, isOutpaced);
   const target = await store.deployments.get(job.id);
   const current = job.basedOn ? await store.deployments.get(job.basedOn) : undefined;
   const isNew = ({ name, version }: Model) =>
@@ -66,8 +75,6 @@ export async function promote(workplace: Workplace, isOutpaced: boolean): Promis
       if (!(await outlast(promotion, result.readers))) return { state: 'paused' };
       checksReaders = false;
     } catch (error) {
-      if (hasCode(error, LOCK_NOT_AVAILABLE))
-        throw new NotYet('Waiting for a batch that is writing one of the tables to commit.');
       if (!(error instanceof ViewBusy) || attempt >= ATTEMPTS) throw error;
       busyView = error.view;
       await database.transaction((tx) => setNotice(tx, job.id, error.message));

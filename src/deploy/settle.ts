@@ -7,7 +7,6 @@ import { settleDeployment } from '../state/deployments.ts';
 import { readDeploymentId } from '../state/environments.ts';
 import { holdLedgers, readLedgers, relationsOf } from '../state/ledgers.ts';
 import { lockTopic } from '../state/schema.ts';
-import { hasCode, LOCK_NOT_AVAILABLE, NotYet } from '../warehouse/errors.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import type { Workplace } from './store.ts';
 
@@ -26,19 +25,13 @@ export async function settle({ database, store, job }: Workplace, isOutpaced: bo
     ? relationsOf(prod.graph.nodes).filter((relation) => !target.graph.withRelation(relation))
     : [];
   if (!target.isFloating && sources.length + replaced.length === 0) return;
-  try {
-    await database.transaction(async (tx) => {
-      await lockTopic(tx, `environment ${PROD}`);
-      if ((await readDeploymentId(tx, PROD)) !== prod.id) return;
-      await tx.run(sql`SET LOCAL lock_timeout = '3s'`);
-      await holdLedgers(tx, [...sources, ...replaced, ...closingTables(target, prod)], job.id);
-      if (target.isFloating) await settleDeployment(tx, job.id, await settled(tx, target, prod));
-    });
-  } catch (error) {
-    throw hasCode(error, LOCK_NOT_AVAILABLE)
-      ? new NotYet('Waiting for a batch that is writing one of the tables to commit.')
-      : error;
-  }
+  await database.transaction(async (tx) => {
+    await lockTopic(tx, `environment ${PROD}`);
+    if ((await readDeploymentId(tx, PROD)) !== prod.id) return;
+    await tx.run(sql`SET LOCAL lock_timeout = '3s'`);
+    await holdLedgers(tx, [...sources, ...replaced, ...closingTables(target, prod)], job.id);
+    if (target.isFloating) await settleDeployment(tx, job.id, await settled(tx, target, prod));
+  });
 }
 
 /** Prod's tables whose eras end wherever they have got to. */

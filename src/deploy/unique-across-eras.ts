@@ -1,10 +1,13 @@
 import { isRouter, type Model } from '../model/model.ts';
 import type { Situation } from '../plan/ledger.ts';
 import type { Span } from '../time/span.ts';
+import { missingIndexes, readIndexes } from '../warehouse/indexes.ts';
+import type { Transaction } from '../warehouse/transaction.ts';
 import type { Inspection } from './checking.ts';
 
 /** A key that every era of a model holds unique must not repeat between them either. */
 export async function checkAcrossEras(
+  tx: Transaction,
   inspection: Inspection,
   table: Model,
   span: Span,
@@ -19,5 +22,10 @@ export async function checkAcrossEras(
       source === undefined &&
       eras.every((era) => era.table.definition.checks.some((check) => check.digest === digest)),
   );
-  if (shared.length > 0) await inspection.check(router, shared, span, true);
+  if (shared.length === 0) return;
+  // An era that was only ever loaded has no index of its keys until the promotion.
+  const tables = eras.map((era) => era.table);
+  const existing = await readIndexes(tx, tables);
+  const canLookUp = tables.every((era) => missingIndexes(era, existing).length === 0);
+  await inspection.check(router, shared, span, canLookUp);
 }

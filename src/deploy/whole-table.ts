@@ -5,9 +5,9 @@ import type { Ledger } from '../plan/ledger.ts';
 import { sql } from '../sql/text.ts';
 import { copyLetters, resolveLetters } from '../state/dead-letters.ts';
 import { readColumns } from '../warehouse/catalog.ts';
+import { missingIndexes } from '../warehouse/indexes.ts';
 import { physical } from '../warehouse/relations.ts';
 import { selectAs } from '../warehouse/routing.ts';
-import { createIndexes } from '../warehouse/upkeep.ts';
 import type { Written } from '../warehouse/writers/writer.ts';
 import type { Bench } from './pieces.ts';
 
@@ -27,7 +27,7 @@ export async function beginAnew(
   const [copied] = await tx.run(
     sql`INSERT INTO ${physical(relation)} SELECT ${columns} FROM ${source}`,
     copyLetters(continues.relation, model),
-    ...createIndexes(model),
+    ...missingIndexes(model),
   );
   return { inserted: copied?.rowCount ?? 0, deleted: deleted?.rowCount ?? 0 };
 }

@@ -16,6 +16,8 @@ export interface Comparison {
 export interface Pairing {
   readonly with: Sql;
   readonly on: Sql;
+  /** Of a row of s, after an outer join. */
+  readonly hasPartner: Sql;
 }
 
 export const columnAt = (i: number) => sql`c${i}`;
@@ -37,6 +39,7 @@ export function pairByKey(comparison: Comparison): Pairing {
       keysOf(comparison).map((key) => sql`s.${key} = t.${key}`),
       ' AND ',
     ),
+    hasPartner: sql`(t.${columnAt(0)} IS NOT NULL)`,
   };
 }
 
@@ -66,5 +69,6 @@ export function pairByRank(comparison: Comparison): Pairing {
         FROM tally, generate_series(1, abs(in_source - in_target)) WHERE in_source <> in_target
       ), s AS (SELECT * FROM surplus WHERE is_source), t AS (SELECT * FROM surplus WHERE NOT is_source)`,
     on: sql`s.key = t.key AND s.rank = t.rank`,
+    hasPartner: sql`(t.rank IS NOT NULL)`,
   };
 }

@@ -11,13 +11,7 @@ export interface RowDiff {
   readonly samples: readonly Sample[];
 }
 
-/** What is known before the join. `settled` rows have found their equal already, and are not in it. */
-interface Census {
-  readonly source: number;
-  readonly target: number;
-  readonly settled: number;
-  readonly duplicateKeys: number;
-}
+type Census = Pick<RowCounts, 'source' | 'target' | 'duplicateKeys'>;
 
 const numbers = (row: Row | undefined) => (row ?? []).map(Number);
 
@@ -29,21 +23,20 @@ export async function compareRows(reader: Reader, comparison: Comparison, sample
   const tests = columns.map((column, i) =>
     i < keyCount ? sql`false` : differs(column, sql`s.${columnAt(i)}`, sql`t.${columnAt(i)}`),
   );
-  const counts = [sql`true`, join(tests, ' OR '), ...tests].map((test) => sql`count(*) FILTER (WHERE ${test})`);
-  const joined = sql`SELECT ${join(counts)} FROM s JOIN t ON ${pairing.on}`;
+  const counts = [sql`NOT is_paired`, sql`is_paired`, ...columns.map((_, i) => sql`is_paired AND ${columnAt(i)}`)];
+  const flags = tests.map((test, i) => sql`${test} AS ${columnAt(i)}`);
+  // Most rows match, and are tested only once.
+  const joined = sql`SELECT ${join(counts.map((test) => sql`count(*) FILTER (WHERE ${test})`))} FROM (
+    SELECT ${pairing.hasPartner} AS is_paired, ${join(flags)} FROM s LEFT JOIN t ON ${pairing.on}
+    WHERE NOT ${pairing.hasPartner} OR ${join(tests, ' OR ')}) AS unmatched`;
   const [row] = await reader.rows(
     sql`${pairing.with} ${plain ? joined : sql`SELECT * FROM (${joined}) AS joined, ${censusOfTally(comparison)}`}`,
   );
-  const [paired = 0, unequal = 0, ...rest] = numbers(row);
-  const [inSource = 0, inTarget = 0, equalRows = 0, repeated = 0] = rest.slice(columns.length);
-  const { source, target, settled, duplicateKeys }: Census = plain ?? {
-    source: inSource,
-    target: inTarget,
-    settled: equalRows,
-    duplicateKeys: repeated,
-  };
+  const [unpaired = 0, unequal = 0, ...rest] = numbers(row);
+  const [inSource = 0, inTarget = 0, repeated = 0] = rest.slice(columns.length);
+  const { source, target, duplicateKeys } = plain ?? { source: inSource, target: inTarget, duplicateKeys: repeated };
 
-  const matching = settled + paired - unequal;
+  const matching = source - unpaired - unequal;
   // Without a grain, nothing says that two unequal rows are the same one.
   const different = keyCount > 0 ? unequal : 0;
   const [onlyInSource, onlyInTarget] = [source - matching - different, target - matching - different];
@@ -70,7 +63,7 @@ async function countIfKeysAreUnique(reader: Reader, comparison: Comparison): Pro
   ) as [Sql, Sql];
   const sides = (await reader.rows(sql`${source} UNION ALL ${target} ORDER BY 1`)).map(numbers);
   if (sides.some(([, rows, distinct]) => rows !== distinct)) return undefined;
-  return { source: sides[0]?.[1] ?? 0, target: sides[1]?.[1] ?? 0, settled: 0, duplicateKeys: 0 };
+  return { source: sides[0]?.[1] ?? 0, target: sides[1]?.[1] ?? 0, duplicateKeys: 0 };
 }
 
 function censusOfTally(comparison: Comparison): Sql {
@@ -78,7 +71,7 @@ function censusOfTally(comparison: Comparison): Sql {
     comparison.keyCount === 0
       ? sql`SELECT WHERE false`
       : sql`SELECT FROM tally GROUP BY ${join(keysOf(comparison))} HAVING sum(in_source) > 1 OR sum(in_target) > 1`;
-  return sql`(SELECT sum(in_source) AS source, sum(in_target) AS target, sum(least(in_source, in_target)) AS settled FROM tally) AS census,
+  return sql`(SELECT sum(in_source) AS source, sum(in_target) AS target FROM tally) AS census,
     (SELECT count(*) FROM (${repeated}) AS keys) AS repeated`;
 }
 

@@ -44,6 +44,10 @@ export class Graph {
     return this.#byId.get(id);
   }
 
+  requireNode(id: string): Model {
+    return required(this.node(id), `table of ${id}`);
+  }
+
   withRelation(relation: string): Model | undefined {
     return this.#byRelation.get(relation);
   }

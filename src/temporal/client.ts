@@ -123,6 +123,15 @@ export class Workflows {
     );
   }
 
+  /** Returns when the workflow ends, however it does. Throws if Temporal cannot tell. */
+  async untilEnded(jobId: string, signal: AbortSignal): Promise<void> {
+    await this.connection
+      .withAbortSignal(signal, () => this.handle(jobId).result())
+      .catch((error: unknown) => {
+        if (!(error instanceof WorkflowFailedError)) throw error;
+      });
+  }
+
   /** Whether a worker has polled lately. One that died within the last minute still counts. */
   async hasPoller(): Promise<boolean> {
     const request = {

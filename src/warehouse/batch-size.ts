@@ -27,8 +27,10 @@ export async function affordableBatch(tx: Transaction, gap: Span, batchOf: (span
 
 /** Below this, more connections cost more than they save. */
 const SECONDS_WORTH_SHARING = 0.5;
-/** Enough that uneven ones even out. */
-const MOST_PIECES = 16;
+/** Short pieces keep the rows nearly in order, and their sorts and hash tables in memory. */
+const SECONDS_PER_PIECE = 0.04;
+const MOST_PIECES = 256;
+const PIECES_COSTED = 4;
 
 /** Cuts a large batch so that several connections can write it, unless each would scan the whole source. */
 export async function cheapPieces(tx: Transaction, batch: Batch): Promise<Span[] | undefined> {
@@ -40,12 +42,13 @@ export async function cheapPieces(tx: Transaction, batch: Batch): Promise<Span[]
   const whole = await guess(span);
   if (whole.seconds < SECONDS_WORTH_SHARING) return undefined;
 
-  const count = Math.min(MOST_PIECES, intervals);
+  const count = Math.min(MOST_PIECES, intervals, Math.ceil(whole.seconds / SECONDS_PER_PIECE));
   const boundary = (i: number) =>
     i === count ? span.end : advance(span.start, schedule, Math.floor((intervals * i) / count));
   const pieces = Array.from({ length: count }, (_, i) => ({ start: boundary(i), end: boundary(i + 1) }));
+  const costed = pieces.filter((_, i) => i % Math.ceil(count / PIECES_COSTED) === 0);
   let cost = 0;
-  for (const piece of pieces) cost += (await guess(piece)).cost;
+  for (const piece of costed) cost += ((await guess(piece)).cost * count) / costed.length;
   // The whole is costed as a parallel query, which an INSERT never is.
   return cost <= whole.cost * Math.min(2 * TOLERATED_OVERHEAD, count / TOLERATED_OVERHEAD) ? pieces : undefined;
 }

@@ -20,6 +20,8 @@ test('a large batch is written by several connections on one snapshot, once, and
     box.sql(`SELECT count(*), count(DISTINCT id), count(DISTINCT writer), max(first) FROM ${table}`);
   const stored = async () =>
     `tidemark_data.${await box.value('SELECT id FROM tidemark.relations ORDER BY created_at DESC')}`;
+  const indexes = () =>
+    box.sql(`SELECT substring(indexdef, 'USING (\\w+)') FROM pg_indexes WHERE schemaname = 'tidemark_data'`);
   const holder = await box.session();
 
   orders('id');
@@ -29,13 +31,19 @@ test('a large batch is written by several connections on one snapshot, once, and
     async () =>
       (await box.count(
         `pg_locks JOIN pg_database ON oid = database WHERE NOT granted AND datname = current_database()`,
-      )) === 4,
+      )) === 2,
   );
   await box.sql(`INSERT INTO raw.events VALUES (9999, '2026-01-05')`);
   await holder.sql('SELECT pg_advisory_unlock_all()');
   await handle.result();
   expect(await summary('shop.orders')).toEqual([['5000', '5000', '5', '2026-01-01']]);
-  expect(await box.count(`pg_indexes WHERE schemaname = 'tidemark_data'`)).toBe(2);
+  expect(await indexes()).toEqual([['brin']]);
+
+  // The next batch makes the indexes that small ones need.
+  await box.sql(`DELETE FROM raw.events WHERE id = 9999; INSERT INTO raw.events VALUES (9999, '2026-01-06')`);
+  await box.run('2026-01-07');
+  expect(await indexes()).toEqual([['btree'], ['btree']]);
+  await box.sql(`UPDATE raw.events SET day = '2026-01-05' WHERE id = 9999`);
 
   // The leader dies while one piece is still to commit.
   orders('-id');

@@ -18,7 +18,7 @@ test('a run during a forward-only promotion shows no interval whose logic the sw
   const plan = await box.apply('prod', { forwardOnly: true });
   await eventually(async () => (await plan.status()).notice?.includes('using shop.orders'));
   const run = await box.tidemark.run('prod', { executionTime: '2026-01-08' });
-  await eventually(async () => (await run.status()).notice?.includes('closing an era of shop.orders'));
+  await eventually(async () => (await run.status()).notice?.includes('about to promote a change of shop.orders'));
   expect(await logics('orders')).toBe('11111');
 
   // A pause lets the run through, so the boundary has to move.
