@@ -6,6 +6,8 @@ import { grouping, type Comparable } from './values.ts';
 export interface Comparison {
   /** What follows FROM, with any WHERE. */
   readonly from: Sides<Sql>;
+  /** If `from` names them, and ends in a WHERE clause. */
+  readonly tables?: Sides<Sql>;
   /** The grain comes first. The queries call them c0, c1 and so on. */
   readonly columns: readonly Comparable[];
   /** How many columns make the grain. With none, the rows are compared as multisets. */
@@ -29,6 +31,23 @@ export function selectSide({ from, columns }: Comparison, side: SideName): Sql {
 
 export function keysOf({ keyCount }: Comparison): Sql[] {
   return Array.from({ length: keyCount }, (_, i) => columnAt(i));
+}
+
+/**
+ * Selects the number of rows, that of distinct keys without a NULL, and `more`. Two keys that share a hash count as one,
+ * which costs no more than the slower pairing.
+ */
+export function countKeys(comparison: Comparison, side: SideName, more: Sql): Sql {
+  const keys = keysOf(comparison);
+  const isWhole = join(
+    keys.map((key) => sql`${key} IS NOT NULL`),
+    ' AND ',
+  );
+  const counted =
+    comparison.columns[0]?.isSmall && keys.length === 1
+      ? sql`count(DISTINCT ${join(keys)})`
+      : sql`count(DISTINCT hash_record_extended(ROW(${join(keys)}), 0)) FILTER (WHERE ${isWhole})`;
+  return sql`SELECT count(*), ${counted}, ${more} FROM (${selectSide(comparison, side)}) AS side`;
 }
 
 /** For keys that are unique and never NULL. */

@@ -1,8 +1,9 @@
 import type { Reader, Row } from '../foreign/dialect.ts';
-import { join, sql, type Sql } from '../sql/text.ts';
-import { columnAt, keysOf, pairByKey, pairByRank, selectSide, type Comparison, type Pairing } from './pairing.ts';
-import { SIDES, type RowCounts, type Sample, type SideName } from './result.ts';
+import { join, literal, sql, type Sql } from '../sql/text.ts';
+import { columnAt, countKeys, keysOf, pairByKey, pairByRank, type Comparison, type Pairing } from './pairing.ts';
+import { bothSides, SIDES, type RowCounts, type Sample, type SideName, type Sides } from './result.ts';
 import { differs } from './values.ts';
+import { findWindows, readBranches } from './windows.ts';
 
 export interface RowDiff {
   readonly rows: RowCounts;
@@ -11,14 +12,13 @@ export interface RowDiff {
   readonly samples: readonly Sample[];
 }
 
-type Census = Pick<RowCounts, 'source' | 'target' | 'duplicateKeys'>;
-
 const numbers = (row: Row | undefined) => (row ?? []).map(Number);
 
 /** Exact, and all in the database: only counts come back, and up to `sampleSize` rows of each status. */
 export async function compareRows(reader: Reader, comparison: Comparison, sampleSize: number): Promise<RowDiff> {
   const { columns, keyCount } = comparison;
-  const plain = keyCount > 0 ? await countIfKeysAreUnique(reader, comparison) : undefined;
+  const windows = await findWindows(reader, comparison);
+  const plain = windows?.rows ?? (await countIfKeysAreUnique(reader, comparison));
   const pairing = plain ? pairByKey(comparison) : pairByRank(comparison);
   const tests = columns.map((column, i) =>
     i < keyCount ? sql`false` : differs(column, sql`s.${columnAt(i)}`, sql`t.${columnAt(i)}`),
@@ -29,12 +29,14 @@ export async function compareRows(reader: Reader, comparison: Comparison, sample
   const joined = sql`SELECT ${join(counts.map((test) => sql`count(*) FILTER (WHERE ${test})`))} FROM (
     SELECT ${pairing.hasPartner} AS is_paired, ${join(flags)} FROM s LEFT JOIN t ON ${pairing.on}
     WHERE NOT ${pairing.hasPartner} OR ${join(tests, ' OR ')}) AS unmatched`;
-  const [row] = await reader.rows(
-    sql`${pairing.with} ${plain ? joined : sql`SELECT * FROM (${joined}) AS joined, ${censusOfTally(comparison)}`}`,
-  );
-  const [unpaired = 0, unequal = 0, ...rest] = numbers(row);
-  const [inSource = 0, inTarget = 0, repeated = 0] = rest.slice(columns.length);
-  const { source, target, duplicateKeys } = plain ?? { source: inSource, target: inTarget, duplicateKeys: repeated };
+  const queries = plain
+    ? (windows?.parts ?? [comparison]).map((part) => sql`${pairByKey(part).with} ${joined}`)
+    : [sql`${pairing.with} SELECT * FROM (${joined}) AS joined, ${censusOfTally(comparison)}`];
+  const [unpaired = 0, unequal = 0, ...rest] = (await readBranches(reader, queries))
+    .map(numbers)
+    .reduce((sums, part) => part.map((count, i) => count + (sums[i] ?? 0)), []);
+  const [inSource = 0, inTarget = 0, duplicateKeys = 0] = rest.slice(columns.length);
+  const { source, target } = plain ?? { source: inSource, target: inTarget };
 
   const matching = source - unpaired - unequal;
   // Without a grain, nothing says that two unequal rows are the same one.
@@ -48,22 +50,15 @@ export async function compareRows(reader: Reader, comparison: Comparison, sample
   };
 }
 
-/** Reads only the keys. Two that share a hash count as one, which costs no more than the slower pairing. */
-async function countIfKeysAreUnique(reader: Reader, comparison: Comparison): Promise<Census | undefined> {
-  const keys = join(keysOf(comparison));
-  const isWhole = join(
-    keysOf(comparison).map((key) => sql`${key} IS NOT NULL`),
-    ' AND ',
+/** Reads only the keys. */
+async function countIfKeysAreUnique(reader: Reader, comparison: Comparison): Promise<Sides<number> | undefined> {
+  if (comparison.keyCount === 0) return undefined;
+  const counted = await readBranches(
+    reader,
+    SIDES.map((side) => countKeys(comparison, side, literal(side))),
   );
-  const key =
-    comparison.columns[0]?.isSmall && comparison.keyCount === 1 ? keys : sql`hash_record_extended(ROW(${keys}), 0)`;
-  const [source, target] = SIDES.map(
-    (side, i) =>
-      sql`SELECT ${i}, count(*), count(DISTINCT ${key}) FILTER (WHERE ${isWhole}) FROM (${selectSide(comparison, side)}) AS side`,
-  ) as [Sql, Sql];
-  const sides = (await reader.rows(sql`${source} UNION ALL ${target} ORDER BY 1`)).map(numbers);
-  if (sides.some(([, rows, distinct]) => rows !== distinct)) return undefined;
-  return { source: sides[0]?.[1] ?? 0, target: sides[1]?.[1] ?? 0, duplicateKeys: 0 };
+  if (counted.some(([rows, keys]) => rows !== keys)) return undefined;
+  return bothSides((side) => Number(counted.find(([, , name]) => name === side)?.[0]));
 }
 
 function censusOfTally(comparison: Comparison): Sql {

@@ -1,6 +1,6 @@
 import { TidemarkError } from '../errors.ts';
 import type { Reader, TableColumn } from '../foreign/dialect.ts';
-import { sql, verbatim, type Sql } from '../sql/text.ts';
+import { identifier, sql, verbatim, type Sql } from '../sql/text.ts';
 import { compareAcross } from './across.ts';
 import { bothSides, SIDES, unread, type Sides, type TableDiff } from './result.ts';
 import { compareRows } from './rows.ts';
@@ -106,9 +106,10 @@ export async function diffTables(
   const columns = pairs.map((pair, i) =>
     (i < keyCount ? comparableKey : comparableValue)(pair.name, pair, pair.family, decimals),
   );
+  const names = bothSides((side) => identifier(...tables[side].path));
   const { rows, mismatches, samples, ...traffic } =
     source.reader === target.reader && !hasMysql
-      ? await compareRows(source.reader, { from, columns, keyCount }, sampleSize)
+      ? await compareRows(source.reader, { from, tables: names, columns, keyCount }, sampleSize)
       : await compareAcross(warehouse, { tables: sides, pairs, keyCount, decimals }, sampleSize);
   return {
     model,

@@ -25,7 +25,7 @@ export function literalOrNull(value: string | null | undefined): Sql {
   return typeof value === 'string' ? literal(value) : sql`NULL`;
 }
 
-export function join(items: readonly Sql[], separator: ', ' | ' AND ' | ' OR ' | ';\n' = ', '): Sql {
+export function join(items: readonly Sql[], separator: ', ' | ' AND ' | ' OR ' | ' UNION ALL ' | ';\n' = ', '): Sql {
   return items.join(separator) as Sql;
 }
 

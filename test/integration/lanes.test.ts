@@ -20,8 +20,10 @@ test('a large batch is written by several connections on one snapshot, once, and
     box.sql(`SELECT count(*), count(DISTINCT id), count(DISTINCT writer), max(first) FROM ${table}`);
   const stored = async () =>
     `tidemark_data.${await box.value('SELECT id FROM tidemark.relations ORDER BY created_at DESC')}`;
-  const indexes = () =>
-    box.sql(`SELECT substring(indexdef, 'USING (\\w+)') FROM pg_indexes WHERE schemaname = 'tidemark_data'`);
+  const indexes = (table) =>
+    box.sql(
+      `SELECT substring(indexdef, 'USING (\\w+)') FROM pg_indexes WHERE schemaname || '.' || tablename = '${table}'`,
+    );
   const holder = await box.session();
 
   orders('id');
@@ -37,13 +39,6 @@ test('a large batch is written by several connections on one snapshot, once, and
   await holder.sql('SELECT pg_advisory_unlock_all()');
   await handle.result();
   expect(await summary('shop.orders')).toEqual([['5000', '5000', '5', '2026-01-01']]);
-  expect(await indexes()).toEqual([['brin']]);
-
-  // The next batch makes the indexes that small ones need.
-  await box.sql(`DELETE FROM raw.events WHERE id = 9999; INSERT INTO raw.events VALUES (9999, '2026-01-06')`);
-  await box.run('2026-01-07');
-  expect(await indexes()).toEqual([['btree'], ['btree']]);
-  await box.sql(`UPDATE raw.events SET day = '2026-01-05' WHERE id = 9999`);
 
   // The leader dies while one piece is still to commit.
   orders('-id');
@@ -56,8 +51,15 @@ test('a large batch is written by several connections on one snapshot, once, and
   await holder.sql('SELECT pg_advisory_unlock_all()');
   await interrupted.result();
   expect(await summary('shop.orders')).toEqual([['5001', '5001', '5', '2026-01-01']]);
+  const loaded = await stored();
 
   orders('id % 4000');
   await expect(box.deploy()).rejects.toThrow(/unique_values/);
   expect(await box.count(await stored())).toBe(0);
+
+  // The first small batch makes the indexes that such batches need.
+  expect(await indexes(loaded)).toEqual([['brin']]);
+  await box.sql(`INSERT INTO raw.events VALUES (10000, '2026-01-06')`);
+  expect((await box.run('2026-01-07')).succeeded).toBe(true);
+  expect(await indexes(loaded)).toEqual([['btree'], ['btree']]);
 });

@@ -115,6 +115,29 @@ test('Q6: one changed value in 100,000 rows is a difference, and only noise is f
   expect(noisy.rows).toMatchObject({ matching: 1, different: 0, onlyInSource: 1, onlyInTarget: 0 });
 });
 
+test('large tables in the order of their key are compared window by window, with the same counts', async () => {
+  const { box } = await tables();
+  const fill = (table, query) =>
+    box.sql(
+      `DROP TABLE IF EXISTS ${table}; CREATE TABLE ${table} WITH (fillfactor = 10) AS ${query}; ANALYZE ${table}`,
+    );
+  const ids = (from, to) => `SELECT id, id AS v FROM generate_series(${from}, ${to}) AS id`;
+  const rows = async (where) => (await box.tidemark.tableDiff('s', 't', { on: ['id'], where })).diffs[0].rows;
+  // No row passes this in a query of a whole table.
+  const inWindow = `nullif(current_query() ~ 'ct[i]d >=', false) IS NOT NULL`;
+  const counts = { source: 40_000, target: 40_500, onlyInSource: 7_000, onlyInTarget: 7_500, duplicateKeys: 0 };
+
+  await fill('s', ids(1, 40_000));
+  await fill('t', `SELECT id, v + (id % 1000 = 0)::int AS v FROM (${ids(7001, 47_500)}) AS ids`);
+  expect(await rows(inWindow)).toEqual({ ...counts, matching: 32_967, different: 33 });
+
+  // A row far from its place, and then a copy of one.
+  await fill('t', `${ids(7001, 19_999)} UNION ALL ${ids(20_001, 47_500)} UNION ALL SELECT 20000, 0`);
+  expect(await rows()).toEqual({ ...counts, matching: 32_999, different: 1 });
+  await fill('t', `${ids(7001, 47_499)} UNION ALL SELECT 20000, 0`);
+  expect(await rows()).toEqual({ ...counts, matching: 33_000, different: 0, duplicateKeys: 1 });
+});
+
 test('schemas, options and bad input', async () => {
   const { box, diff } = await tables();
   const source = values(`(1, 1, 'x', 5, 0), (2, 2, '<b>|@you', 5, 0), (3, 3, 'z', 5, 0)`, 'id, n, "A b", at, gone');
