@@ -1,6 +1,6 @@
 import { createServer, connect } from 'node:net';
 import { defer, eventually } from '../support/folder.ts';
-import { AT_GATE, gateOf, giveUpOnAttempt, withGatedModel } from '../support/gate.ts';
+import { AT_GATE, gateOf, finishWhileFrozen, giveUpOnAttempt, withGatedModel } from '../support/gate.ts';
 import { IN_BATCH, ONE_BY_ONE, sandbox } from '../support/sandbox.ts';
 
 async function gated(kind) {
@@ -111,14 +111,7 @@ test('D5: a frozen worker loses its locks to the retry, and its batch counts onc
   await box.shut();
   const run = await box.start();
   await eventually(box.waiting);
-  frozen.kill('SIGSTOP');
-  await box.open();
-  await box.startWorker();
-  await giveUpOnAttempt(box, run);
-  await eventually(async () => (await box.copies())[0] === 30);
-
-  frozen.kill('SIGCONT');
-  await run.result();
+  await finishWhileFrozen(box, run, frozen);
   await eventually(() => /Activity (failed|completed as cancelled)|not found/i.test(frozen.log));
   expect([await box.copies(), await box.batchesOf(run)]).toEqual([[30, 30], 1]);
 });

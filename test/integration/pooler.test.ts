@@ -1,7 +1,7 @@
 import pg from 'pg';
 import { connect } from '../../src/index.ts';
 import { defer, eventually } from '../support/folder.ts';
-import { giveUpOnAttempt, withGatedModel } from '../support/gate.ts';
+import { finishWhileFrozen, withGatedModel } from '../support/gate.ts';
 import { pgbouncer, testWithPgbouncer } from '../support/pgbouncer.ts';
 import { sandbox } from '../support/sandbox.ts';
 
@@ -35,13 +35,7 @@ testWithPgbouncer('a plan, a cancellation and retries go through PgBouncer, and 
   const lost = await eventually(box.waiting);
   await box.sql(`SELECT pg_terminate_backend(${lost}, 5000)`);
   await eventually(box.waiting);
-  frozen.kill('SIGSTOP');
-  await box.open();
-  await box.startWorker();
-  await giveUpOnAttempt(box, run);
-  await eventually(async () => (await box.copies())[0] === 30);
-  frozen.kill('SIGCONT');
-  await run.result();
+  await finishWhileFrozen(box, run, frozen);
   expect([await box.copies(), await box.count('shop.kinds')]).toEqual([[30, 30], 3]);
 
   const other = new pg.Client(box.url);

@@ -1,3 +1,4 @@
+import { eventually } from './folder.ts';
 import { DAILY, IN_BATCH } from './sandbox.ts';
 
 const GATE = 7;
@@ -34,4 +35,15 @@ export async function giveUpOnAttempt(box, run) {
   await client.activity
     .fail({ workflowId, activityId: pending?.activityId }, new Error('Silent'))
     .catch(() => undefined);
+}
+
+/** Freezes a worker whose batch waits at the gate, has another write that batch, and thaws the first. */
+export async function finishWhileFrozen(box, run, frozen) {
+  frozen.kill('SIGSTOP');
+  await box.open();
+  await box.startWorker();
+  await giveUpOnAttempt(box, run);
+  await eventually(async () => (await box.copies())[0] === 30);
+  frozen.kill('SIGCONT');
+  await run.result();
 }
