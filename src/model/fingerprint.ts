@@ -1,10 +1,11 @@
 import type { Node } from 'libpg-query';
 import { referenceName } from '../sql/bind.ts';
 import { Analysis, type ColumnPath, type Input } from '../sql/lineage/analysis.ts';
+import type { Path } from '../sql/lineage/calls.ts';
 import { findField, wholeRow } from '../sql/lineage/fields.ts';
 import type { Routines } from '../sql/lineage/routines.ts';
 import { derive, type Field, type Term } from '../sql/lineage/term.ts';
-import { foldIdentifier, splitName } from '../sql/names.ts';
+import { displayName, foldIdentifier, splitName } from '../sql/names.ts';
 import { parseStatement } from '../sql/parse.ts';
 import { findTableReferences } from '../sql/references.ts';
 import { modelsIn, timeMacrosIn, type Template } from '../sql/template.ts';
@@ -16,6 +17,9 @@ import { queryColumns, readsItself, type Column, type Definition } from './defin
 import { hashOf } from './hash.ts';
 import { isIncremental, isScd, keysOf, type Kind } from './kind.ts';
 import type { Lineage, Model, Shape, Surroundings, Version } from './model.ts';
+
+/** Goes up whenever a definition would get other hashes than before, be it by this code or by the parser. */
+export const HASH_ALGORITHM = 1;
 
 export interface Fingerprint {
   /** The definition alone, without its metadata, parents or sources. */
@@ -120,16 +124,28 @@ const HARMLESS: ReadonlySet<NodeType> = new Set([
   'VariableSetStmt',
 ]);
 
+export function hasEffects(statement: Template): boolean {
+  return !HARMLESS.has(typeOf(parseStatement(statement)));
+}
+
+/** Those of the routines that users defined, with their digests. */
+export function functionsAmong(calls: readonly Path[], routines: Routines): Surroundings['functions'] {
+  return calls.flatMap((path) => {
+    const digest = routines.traits(path)?.digest;
+    return digest === undefined ? [] : [[displayName(...path), digest] as const];
+  });
+}
+
 export function fingerprint(subject: Subject, routines: Routines): Pick<Version, 'fingerprint' | 'reads' | 'lineage'> {
   const { definition, shape, surroundings } = subject;
   const { name, query } = definition;
   const statements = [...definition.preStatements, ...definition.postStatements].map(parseStatement);
-  const hasEffects = shape.isUnchecked ?? statements.some((tree) => !HARMLESS.has(typeOf(tree)));
+  const isOpaque = shape.isUnchecked ?? statements.some((tree) => !HARMLESS.has(typeOf(tree)));
   const inputs = inputsOf(subject, statements);
   // Statements may make functions, so what the catalog says of a name would differ between the first plan and the next.
   const analysis = new Analysis(
     (relation) => inputs.get(relation),
-    (path) => (hasEffects ? undefined : routines.traits(path)),
+    (path) => (isOpaque ? undefined : routines.traits(path)),
   );
   const terms = query ? queryTerms(query, subject, analysis) : seedTerms(shape);
 
@@ -150,17 +166,17 @@ export function fingerprint(subject: Subject, routines: Routines): Pick<Version,
   const typed = shape.columns.map((column, i) => derive(columnTraits(column), [terms.columns[i]]));
   // A statement may rewrite any column from any other.
   const deciding = typed.filter(
-    (_, i) => hasEffects || decidesRows(definition, shape.columns[i]?.name ?? '') || isSieved(shape.columns[i]?.name),
+    (_, i) => isOpaque || decidesRows(definition, shape.columns[i]?.name ?? '') || isSieved(shape.columns[i]?.name),
   );
   const rows = derive(
-    [name, rowTraits(definition), (hasEffects || sieves.length > 0) && surroundings.functions],
+    [name, rowTraits(definition), (isOpaque || sieves.length > 0) && surroundings.functions],
     [terms.rows, everythingIn([...new Set(readWhole)], analysis), ...deciding],
   );
 
   const columns = typed.map(({ hash }) => hashOf(rows.hash, hash));
   const own = hashOf(name, dataTraits(definition, shape));
   const lineage = lineageOf(
-    { rows, columns: typed, isExact: terms.isExact && !definition.asset && !hasEffects && readWhole.length === 0 },
+    { rows, columns: typed, isExact: terms.isExact && !definition.asset && !isOpaque && readWhole.length === 0 },
     analysis,
   );
   const readOf = (parent: string) =>

@@ -66,6 +66,8 @@ export interface Version extends Shape {
   readonly definitionId: string;
   readonly surroundings: Surroundings;
   readonly fingerprint: Fingerprint;
+  /** The number of the algorithm that gave those hashes. Absent if some were taken over from another's. */
+  readonly algorithm?: number;
   readonly categorization?: Categorization;
   /** For each parent, the columns that can affect this model's data. */
   readonly reads: Readonly<Record<string, readonly string[]>>;

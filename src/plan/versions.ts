@@ -2,7 +2,7 @@ import { required } from '../errors.ts';
 import { categorize, withCategorization, type Categorization, type Category } from '../model/categorization.ts';
 import { sievingStatements } from '../model/check.ts';
 import { statementsOf, type Column, type Definition } from '../model/definition.ts';
-import { fingerprint } from '../model/fingerprint.ts';
+import { fingerprint, functionsAmong } from '../model/fingerprint.ts';
 import type { Graph } from '../model/graph.ts';
 import type { Model, Shape, Surroundings } from '../model/model.ts';
 import { callsIn, routinesCreatedBy, type Path } from '../sql/lineage/calls.ts';
@@ -11,6 +11,7 @@ import { displayName } from '../sql/names.ts';
 import { parseStatement } from '../sql/parse.ts';
 import { extentsRead, startOf, startsOfReaders, withExtents } from './extent.ts';
 import { forwardOf, type ForwardWishes } from './forward.ts';
+import { inDeployedTerms } from './rehash.ts';
 import { withRetired } from './retirement.ts';
 import { place, type Heritage } from './succession.ts';
 
@@ -45,10 +46,7 @@ export function findCandidates(
     const surroundingsWith = (calls: readonly Path[]): Surroundings => ({
       sources: definition.sources.map(({ name }) => [name, sourceColumns.get(name) ?? []] as const),
       calls,
-      functions: calls.flatMap((path) => {
-        const digest = routines.traits(path)?.digest;
-        return digest === undefined ? [] : [[displayName(...path), digest] as const];
-      }),
+      functions: functionsAmong(calls, routines),
     });
     const before = deployed?.find(definition.name);
     if (
@@ -110,7 +108,8 @@ export function buildGraph(
     const analysed = fingerprint({ definition, shape, surroundings, parents }, routines);
     const before = base?.find(name);
     const start = startOf(definition, parents, before ?? prod?.find(name), readersStarts.get(name), executionTime);
-    const hashes = withExtents(analysed.fingerprint, extentsRead(definition, start, parents));
+    const computed = withExtents(analysed.fingerprint, extentsRead(definition, start, parents));
+    const { fingerprint: hashes, algorithm } = inDeployedTerms(name, computed, histories, routines);
     const category = categories.get(name);
     const last = base?.node(name)?.version;
     const categorization =
@@ -124,6 +123,7 @@ export function buildGraph(
       surroundings,
       ...analysed,
       ...withCategorization(hashes, categorization),
+      algorithm,
       start,
       relation: '',
       inputs: Object.fromEntries(definition.dependencies.map((parent) => [parent, get(parent).version.relation])),
