@@ -10,28 +10,31 @@ import { relationName } from './relation-names.ts';
 /** What readers know a model by. */
 export type Face = Pick<Version, 'columns' | 'fingerprint'>;
 
-/** The new columns, each wide enough for what the older tables hold in it. */
-export function faceOver({ definition, version }: Model, before: Face, older: readonly Column[]): Face {
+/**
+ * The new columns, each wide enough for what the older tables hold in it. `replaced` is the logic that has served all
+ * of the time which the model takes over.
+ */
+export function faceOver({ definition, version }: Model, before: Face, replaced: Face, older: readonly Column[]): Face {
   const { onAdditiveChange, onDestructiveChange } = incrementsOf(definition.kind);
   const isIn = (columns: readonly Column[], { name }: Column) => columns.some((column) => column.name === name);
   const columns = [
     ...version.columns.filter((column) => onAdditiveChange !== 'ignore' || isIn(before.columns, column)),
     ...before.columns.filter((column) => onDestructiveChange === 'ignore' && !isIn(version.columns, column)),
   ].map((column) => widened(column, older));
-  return { columns, fingerprint: joinedHashes(before, version, columns) };
+  return { columns, fingerprint: joinedHashes(before, replaced, version, columns) };
 }
 
-/** A hash stays as it is where both sides agree, so a reader of nothing but such columns keeps its table. */
-function joinedHashes(before: Face, after: Face, columns: readonly Column[]): Fingerprint {
-  const join = (old: string | undefined, next: string | undefined) => (old === next && next) || hashOf(old, next);
-  const hashIn = (face: Face, name: string) =>
-    face.fingerprint.columns[face.columns.findIndex((column) => column.name === name)];
-  const [old, next] = [before.fingerprint, after.fingerprint];
+/** A hash stays as it is where the new logic agrees with the one it replaces, so a reader of only such columns keeps its table. */
+function joinedHashes(before: Face, replaced: Face, after: Face, columns: readonly Column[]): Fingerprint {
+  const join = (hashIn: (face: Face) => string | undefined) =>
+    (hashIn(replaced) === hashIn(after) && hashIn(before)) || hashOf(hashIn(before), hashIn(after));
   return {
-    own: next.own,
-    rows: join(old.rows, next.rows),
-    columns: columns.map(({ name }) => join(hashIn(before, name), hashIn(after, name))),
-    data: hashOf(old.data, next.data),
+    own: after.fingerprint.own,
+    rows: join(({ fingerprint }) => fingerprint.rows),
+    columns: columns.map(({ name }) =>
+      join((face) => face.fingerprint.columns[face.columns.findIndex((column) => column.name === name)]),
+    ),
+    data: hashOf(before.fingerprint.data, after.fingerprint.data),
   };
 }
 

@@ -106,7 +106,7 @@ export function differsItself(a: Version, b: Version): boolean {
 }
 
 /** Whether the old rows mean the same to the new writer. */
-export function canContinue(model: Model, before: Model): boolean {
+function canContinue(model: Model, before: Model): boolean {
   const layoutOf = ({ definition: { kind, schedule } }: Model) =>
     hashOf(isScd(kind) ? [kind.validFrom, kind.validTo] : kind.name, keysOf(kind).map(fragmentDigest), schedule.zone);
   const [next, old] = [model.definition.schedule.unit, before.definition.schedule.unit];
@@ -163,7 +163,8 @@ function addEra(model: Model, before: Forerunner, boundary: number): Placement {
   const start = Math.max(boundary, closed[0]?.from ?? boundary);
   const relation = relationName(definition, hashOf(version.fingerprint.data, version.epoch, closed, start));
   const older = eras.flatMap(({ table }) => table.version.columns);
-  return route(model, { relation, start }, closed, faceOver(model, before.model.version, older));
+  const replaced = start >= before.table.version.start ? before.table : before.model;
+  return route(model, { relation, start }, closed, faceOver(model, before.model.version, replaced.version, older));
 }
 
 function carryOn(model: Model, before: Forerunner, { salt }: Heritage): Placement {
@@ -177,7 +178,7 @@ function carryOn(model: Model, before: Forerunner, { salt }: Heritage): Placemen
     start: source.start,
     continues: { relation: source.relation, columns },
   };
-  return route(model, table, [], faceOver(model, before.model.version, older));
+  return route(model, table, [], faceOver(model, before.model.version, source, older));
 }
 
 /** So that the readers that a revert restores find their old tables. */
