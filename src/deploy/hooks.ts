@@ -1,6 +1,7 @@
 import { TidemarkError } from '../errors.ts';
 import type { Definition } from '../model/definition.ts';
-import { publicName, type Deployment, type Hooks } from '../model/environment.ts';
+import { PROD, publicName, type Deployment, type Hooks } from '../model/environment.ts';
+import { hasEffects } from '../model/fingerprint.ts';
 import { referenceName } from '../sql/bind.ts';
 import { splitName } from '../sql/names.ts';
 import { parseStatement } from '../sql/parse.ts';
@@ -14,6 +15,8 @@ import { userStatements } from '../warehouse/relations.ts';
 import type { Statement, Transaction } from '../warehouse/transaction.ts';
 import { ViewBusy } from '../warehouse/view-locks.ts';
 import type { ViewSwitch } from '../warehouse/view-switch.ts';
+import { runBeforeAll } from './before-all.ts';
+import { readProd, refuseChange, watchProd } from './isolation.ts';
 import type { Job, Workplace } from './store.ts';
 
 export function hasAfterAll({ hooks }: Deployment): boolean {
@@ -24,20 +27,60 @@ export async function runAfterAll(workplace: Workplace, deploymentId: string): P
   await runHooks(workplace, await workplace.store.deployments.get(deploymentId), 'after_all');
 }
 
+/** Noted beside a plan's `before_all` when that is left to its promotion. */
+const HELD_BACK = 'held back';
+
 /** Runs `before_all` or `after_all` in one transaction, once for a job however often it is asked. */
 export async function runHooks({ database, job }: Workplace, deployment: Deployment, hook: keyof Hooks): Promise<void> {
   const templates = deployment.hooks?.[hook] ?? [];
   if (templates.length === 0) return;
+  const isDeployedInProd = deployment.environment === PROD && (hook === 'after_all' || job.type === 'run');
   await database.transaction(async (tx) => {
     // For all jobs: two that grant on one schema or replace one function at once would fail.
     await lockTopic(tx, 'hooks');
-    const key = [job.id, hook];
-    if ((await tx.rows('SELECT FROM tidemark.job_hooks WHERE job = $1 AND hook = $2', key)).length > 0) return;
+    if (await isNoted(tx, job, hook)) return;
     // One at a time, so that an error without a position still has its line.
-    for (const template of templates) await tx.run(...onViews(template, deployment, job));
+    const run = (template: Template) => tx.run(...onViews(template, deployment, job));
+    const notes: string[] = [hook];
+    if (isDeployedInProd || !templates.some(hasEffects)) for (const template of templates) await run(template);
+    else if (hook === 'after_all') await runUnlessProdChanges(tx, job, templates, run);
+    else {
+      const facts = { target: deployment, prod: await readProd(tx), jobId: job.id };
+      if ((await runBeforeAll(tx, facts, run)) === HELD_BACK) notes.push(HELD_BACK);
+    }
     await tx.run(...tx.sessionReset);
-    await tx.rows('INSERT INTO tidemark.job_hooks VALUES ($1, $2)', key);
+    await tx.rows('INSERT INTO tidemark.job_hooks SELECT $1, unnest($2::text[])', [job.id, notes]);
   });
+}
+
+async function isNoted(tx: Transaction, job: Job, note: string): Promise<boolean> {
+  return (await tx.rows('SELECT FROM tidemark.job_hooks WHERE job = $1 AND hook = $2', [job.id, note])).length > 0;
+}
+
+async function runUnlessProdChanges(
+  tx: Transaction,
+  job: Job,
+  templates: readonly Template[],
+  run: (template: Template) => Promise<unknown>,
+): Promise<void> {
+  const footprint = await watchProd(tx, await readProd(tx), job.id);
+  for (const template of templates) {
+    tx.defer(sql`SAVEPOINT hook`);
+    await run(template);
+    if (!hasEffects(template) || (await footprint.changed()).length === 0) continue;
+    await tx.run(sql`ROLLBACK TO hook`);
+    // The next statement is compared with what is there now.
+    await footprint.changed();
+  }
+}
+
+/** In the promotion's transaction, so that prod gets the statements and what they do together. */
+export async function runHeldBack(tx: Transaction, deployment: Deployment, job: Job): Promise<void> {
+  const templates = deployment.environment === PROD ? (deployment.hooks?.before_all ?? []) : [];
+  if (templates.length === 0 || !(await isNoted(tx, job, HELD_BACK))) return;
+  await lockTopic(tx, 'hooks');
+  for (const template of templates) await tx.run(...onViews(template, deployment, job));
+  await tx.run(...tx.sessionReset);
 }
 
 /** Follows the switch in its transaction. Readers of the views are waiting, hence the timeouts. */
@@ -55,6 +98,9 @@ export async function runVirtualUpdates(
     return [...limits, ...statements, ...tx.sessionReset].map((statement) => ({ name, statement }));
   });
   if (steps.length === 0) return;
+  const unapproved = deployment.environment === PROD ? [] : switches;
+  const suspect = unapproved.flatMap(({ change }) => change.after?.definition.onVirtualUpdate ?? []).find(hasEffects);
+  const footprint = suspect && (await watchProd(tx, await readProd(tx), job.id));
   await tx.run(sql`SAVEPOINT switched`);
   try {
     await tx.run(
@@ -73,6 +119,14 @@ export async function runVirtualUpdates(
       });
     }
   }
+  const changed = footprint ? await footprint.changed() : [];
+  if (suspect && changed.length > 0)
+    refuseChange(
+      suspect,
+      `ON_VIRTUAL_UPDATE in ${deployment.environment}`,
+      changed,
+      'Move the statement to after_all.',
+    );
 }
 
 const QUERY_CANCELED = '57014';

@@ -96,14 +96,13 @@ export interface Check extends Place, Severity {
   readonly digest: string;
 }
 
-/** Wherever in the test they are. */
-export function templatesOfTest(test: Test): Template[] {
-  const within = (value: unknown): Template[] => {
-    if (typeof value !== 'object' || value === null) return [];
-    return 'holes' in value ? [value as Template] : Object.values(value).flatMap(within);
-  };
-  return within(test);
+/** Wherever in a part of a definition they are. */
+export function templatesIn(value: unknown): Template[] {
+  if (typeof value !== 'object' || value === null) return [];
+  return 'holes' in value ? [value as Template] : Object.values(value).flatMap(templatesIn);
 }
+
+export const templatesOfTest: (test: Test) => Template[] = templatesIn;
 
 /** Whether it counts bad rows, and so can have thresholds. */
 export function countsRows({ type }: Test): boolean {

@@ -49,6 +49,18 @@ export async function readDeployment(
   return { id, ...settings, hooks: hooks ?? undefined, published: new Set(published), graph: new Graph(models) };
 }
 
+/** The users' functions that the open plans for prod call, but for one plan. */
+export async function readFunctionsAwaited(tx: Transaction, exceptPlan: string): Promise<string[]> {
+  const rows = await tx.rows<{ name: string }>(
+    `SELECT DISTINCT called ->> 0 AS name
+     FROM tidemark.jobs JOIN tidemark.deployments USING (id, environment), unnest(deployments.versions) AS listed (id)
+     JOIN tidemark.versions USING (id), json_array_elements(body #> '{surroundings,functions}') AS called
+     WHERE finished_at IS NULL AND promoted_at IS NULL AND environment = $1 AND jobs.id <> $2`,
+    [PROD, exceptPlan],
+  );
+  return rows.map(({ name }) => name);
+}
+
 /** What people have said of the changes that environments have deployed. */
 export interface Memories {
   readonly categorizations: readonly Categorization[];

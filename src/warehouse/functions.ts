@@ -4,7 +4,7 @@ import type { Transaction } from './transaction.ts';
 /** Objects that come with the server have lower oids. */
 const FIRST_USER_OID = 16384;
 
-const isUsers = (catalog: string, oid: string) => `(${oid} >= ${FIRST_USER_OID} AND NOT EXISTS (
+export const isUsers = (catalog: string, oid: string) => `(${oid} >= ${FIRST_USER_OID} AND NOT EXISTS (
   SELECT FROM pg_depend WHERE classid = '${catalog}'::regclass AND objid = ${oid} AND deptype = 'e'))`;
 
 // Oids stay out of a definition, so that dropping a function and making it again changes nothing.
