@@ -1,4 +1,5 @@
 import { weighContracts } from '../contracts/breaks.ts';
+import { tryBeforeAll } from '../deploy/before-all.ts';
 import { Problems, TidemarkError } from '../errors.ts';
 import { lintModels, type Finding } from '../lint/lint.ts';
 import { PROD } from '../model/environment.ts';
@@ -129,6 +130,7 @@ export async function draftPlan(
   checkPublicNames(deployment, problems);
   const lint = options.skipLinter || origin !== 'files' ? [] : lintChanges(project, graph, changes, problems);
   problems.throwIfAny();
+  await tryBeforeAll(await session.database(), deployment, prod);
   if (origin === 'files') await testBeforePlan(session, { project, graph, changes }, options);
 
   return (await session.database()).read(async (tx) => {

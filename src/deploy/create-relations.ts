@@ -19,7 +19,8 @@ import {
 import { routerQuery } from '../warehouse/routing.ts';
 import type { Statement, Transaction } from '../warehouse/transaction.ts';
 import { recordFailure } from './failures.ts';
-import type { Workplace } from './store.ts';
+import { sparingProd } from './isolation.ts';
+import type { Job, Workplace } from './store.ts';
 
 /** Held by whoever makes or drops our relations. */
 export const RELATIONS_LOCK = 'relations';
@@ -44,9 +45,7 @@ export async function createRelations(workplace: Workplace, graph: Graph): Promi
     const models = group.filter((model) => !blocked.has(model));
     if (models.length === 0) return;
     try {
-      await workplace.database.transaction((tx) =>
-        createTogether(tx, models, graph, workplace.job.outlook.executionTime),
-      );
+      await workplace.database.transaction((tx) => createTogether(tx, models, graph, workplace.job));
     } catch (error) {
       const [only, another] = models;
       if (isTransient(error) || !only) throw error;
@@ -77,24 +76,17 @@ function inGroups(models: readonly Model[]): Model[][] {
   return groups;
 }
 
-async function createTogether(
-  tx: Transaction,
-  wanted: readonly Model[],
-  graph: Graph,
-  executionTime: number,
-): Promise<void> {
+async function createTogether(tx: Transaction, wanted: readonly Model[], graph: Graph, job: Job): Promise<void> {
   await lockTopic(tx, RELATIONS_LOCK);
   const nameOf = ({ version }: Model) => physical(version.relation);
   const made = await readColumns(tx, wanted.map(nameOf));
   const models = wanted.filter((model) => !made.has(nameOf(model)));
   await registerRelations(tx, models, graph);
-  // A source that a loader has locked must not hold up other plans.
-  await tx.run(
-    sql`SET LOCAL lock_timeout = '3s'`,
-    ...models.flatMap((model) => creationOf(model, graph, executionTime)),
-  );
-
   const views = models.filter(isView);
+  const creations = models.flatMap((model) => creationOf(model, graph, job.outlook.executionTime));
+  // A source that a loader has locked must not hold up other plans.
+  await sparingProd(tx, job.id, views, () => tx.run(sql`SET LOCAL lock_timeout = '3s'`, ...creations));
+
   const columns = await readColumns(tx, views.map(nameOf));
   if (views.some((view) => !areSameColumns(view.version.columns, columns.get(nameOf(view)) ?? []))) {
     throw new TidemarkError(

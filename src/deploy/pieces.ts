@@ -16,6 +16,7 @@ import { REWRITTEN_SINCE_SNAPSHOT } from '../warehouse/snapshots.ts';
 import type { Statement, Transaction } from '../warehouse/transaction.ts';
 import { writerOf } from '../warehouse/writers/index.ts';
 import type { Batch, Written } from '../warehouse/writers/writer.ts';
+import { sparingProd } from './isolation.ts';
 import type { Job } from './store.ts';
 
 export interface Bench {
@@ -89,13 +90,16 @@ export async function writeSpan(
   const runEach = async (statements: readonly Statement[]) => {
     if (runsStatements(model)) for (const statement of statements) await tx.run(statement);
   };
-  await runEach([...sessionSettings(definition), ...userStatements(definition.preStatements, batch.bindings)]);
-  const written = await writerOf(definition.kind)(tx, { ...batch, sift, load: assets?.loaderOf(tx, batch) });
-  const [rewritten, indexes] = await tx.run(REWRITTEN_SINCE_SNAPSHOT, listIndexes([model]));
-  if (rewritten?.rowCount) throw new SourceRewritten();
-  // An index is built faster over rows than kept up while they arrive.
-  await tx.run(...missingIndexes(model, namesIn(indexes)));
-  await runEach(userStatements(definition.postStatements, batch.bindings));
+  const written = await sparingProd(tx, job.id, runsStatements(model) ? [model] : [], async () => {
+    await runEach([...sessionSettings(definition), ...userStatements(definition.preStatements, batch.bindings)]);
+    const counts = await writerOf(definition.kind)(tx, { ...batch, sift, load: assets?.loaderOf(tx, batch) });
+    const [rewritten, indexes] = await tx.run(REWRITTEN_SINCE_SNAPSHOT, listIndexes([model]));
+    if (rewritten?.rowCount) throw new SourceRewritten();
+    // An index is built faster over rows than kept up while they arrive.
+    await tx.run(...missingIndexes(model, namesIn(indexes)));
+    await runEach(userStatements(definition.postStatements, batch.bindings));
+    return counts;
+  });
   // The checks of other models may follow.
   if (definition.schedule.zone !== UTC) await tx.run(setZone(UTC));
   return written;

@@ -24,7 +24,7 @@ import { restatesItself } from './auto-restatement.ts';
 import { hasComparisonsLeft, readReuse } from './compare.ts';
 import type { SwitchResult } from './contract.ts';
 import { isWhole } from './create-relations.ts';
-import { hasAfterAll, runVirtualUpdates } from './hooks.ts';
+import { hasAfterAll, runHeldBack, runVirtualUpdates } from './hooks.ts';
 import { handOver } from './refill.ts';
 import { isOvertaken, settle } from './settle.ts';
 import type { Workplace } from './store.ts';
@@ -138,6 +138,7 @@ async function trySwitch(
   await moveEnvironment(tx, environment, job.id);
   const hasGapsLeft =
     (environment === PROD || isStale) && workInStage(job, 'run', await readSituation(tx, job, graph)).length > 0;
+  await runHeldBack(tx, target, job);
   // Last, so that the commit follows the locks at once.
   await switchViews(tx, switches, busyView);
   await runVirtualUpdates(tx, switches, target, job);

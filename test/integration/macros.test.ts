@@ -118,9 +118,7 @@ after_all:
   box.configure(config(3));
   expect((await box.run('2026-01-07')).phase).toBe('completed');
   expect(await log()).toEqual(['before prod', 'after s.m s.other 36']);
-  const plan = await box.plan();
-  expect(plan.changes[0].reasons).toContain('function raw.scale changed');
-  expect(plan.warnings.join()).toContain('before_all will run new statements');
+  await expect(box.plan()).rejects.toThrow(/config.yaml:12: before_all would change function scale[^]*a new name/);
 
   box.configure(config(2));
   await box.sql(`REVOKE UPDATE ON s.other FROM ${role}`);
