@@ -49,7 +49,7 @@ export interface UniqueKeyKind extends Increments {
   readonly keys: readonly Template[];
   readonly whenMatched?: Template;
   readonly mergeFilter?: Template;
-  /** Every match adds to what the row has, so an interval that is merged again counts twice. */
+  /** A match computes from what the row has, so an interval that is merged again counts twice. */
   readonly addsUp?: true;
 }
 
@@ -101,7 +101,7 @@ export function incrementsOf(kind: Kind | undefined): Increments {
   return kind && isIncremental(kind) ? kind : {};
 }
 
-/** Whether writing an interval again is sure to count its rows twice. */
+/** Whether writing an interval again would count its rows twice. */
 export function countsRepeats(kind: Kind): boolean {
   return kind.name === 'INCREMENTAL_UNMANAGED' || (kind.name === 'INCREMENTAL_BY_UNIQUE_KEY' && kind.addsUp === true);
 }
