@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { fail } from '../errors.ts';
 import type { IncrementalKind, Increments } from '../model/kind.ts';
+import { buildsOnOldRow } from '../model/when-matched.ts';
 import { Phrase } from '../sql/phrase.ts';
 import type { Template } from '../sql/template.ts';
 import type { Config } from './config.ts';
@@ -127,17 +128,6 @@ function withBareTargets(clauses: Phrase): Phrase {
   return Phrase.of({ file, line, text: bare });
 }
 
-/** As `WHEN MATCHED THEN UPDATE SET n = target.n + source.n` does, with no condition that could skip a repeat. */
-function alwaysAdds({ tokens }: Phrase): boolean {
-  const words = tokens.map(({ text }) => text.toLowerCase().replaceAll('"', '')).join(' ');
-  return (
-    words.startsWith('when matched then ') &&
-    /(?:set|,) (\S+) = (?:coalesce \( )?(?:target \. \1 (?:, \S+ \) )?(?:[-+]|\|\|) |\S+ \. \S+ (?:, \S+ \) )?\+ (?:coalesce \( )?target \. \1(?: |$))/.test(
-      words,
-    )
-  );
-}
-
 function byPartition(kind: Common, context: KindContext, defaults: Increments): IncrementalKind {
   const { written, partitionedBy } = context;
   const keys = partitionedBy?.items().map(expressionOf) ?? [];
@@ -179,17 +169,18 @@ export const INCREMENTAL_KINDS: Readonly<Record<string, (context: KindContext) =
     const kind = context.read(UniqueKey);
     if (!kind) return undefined;
     const clauses = kind.when_matched && withBareTargets(kind.when_matched);
-    const addsUp = clauses !== undefined && !kind.merge_filter && alwaysAdds(clauses);
+    const whenMatched = clauses && templateOf(clauses);
+    const addsUp = whenMatched !== undefined && buildsOnOldRow(whenMatched);
     if (addsUp && kind.lookback)
       fail(
-        clauses,
-        'when_matched adds to the row, so lookback would count an interval twice',
-        'Remove lookback, or give WHEN MATCHED a condition that skips rows already counted.',
+        whenMatched,
+        'when_matched computes from the old row, so lookback would count an interval twice',
+        'Remove lookback, or keep the rows of each interval in a time-range model with lookback, and add them up in a model that reads it.',
       );
     return {
       name: 'INCREMENTAL_BY_UNIQUE_KEY',
       keys: kind.unique_key.map(expressionOf),
-      whenMatched: clauses && templateOf(clauses),
+      whenMatched,
       mergeFilter: kind.merge_filter && templateOf(kind.merge_filter),
       ...(addsUp && { addsUp }),
       ...incrementsOf(kind, context),
