@@ -1,11 +1,12 @@
 // Which changes are forward-only.
+import type { Definition } from '../model/definition.ts';
 import type { Graph } from '../model/graph.ts';
 import { incrementsOf } from '../model/kind.ts';
 import { isTimeRange, type Forward, type Model, type Version } from '../model/model.ts';
 import { parseInstant } from '../time/instant.ts';
 import { DAWN, intersect, merge } from '../time/span.ts';
 import { ledgerOf, type Ledgers } from './ledger.ts';
-import { differsItself, forerunnerIn } from './succession.ts';
+import { differsItself, forerunnerIn, type Heritage } from './succession.ts';
 
 /** A forward-only change that an environment has deployed, so that it is promoted as one without the flag. */
 export interface ForwardMemory {
@@ -61,6 +62,20 @@ export function forwardOf(
   if (!wishes.isAsked && !memory && !incrementsOf(definition.kind).isForwardOnly) return undefined;
   const given = parseInstant(wishes.effectiveFrom ?? '', wishes.executionTime, definition.schedule.zone);
   return { follows, effectiveFrom: given?.time ?? memory?.effectiveFrom };
+}
+
+/** Whether `forwardOf` could find any of these changes forward-only. */
+export function mayGoForward(
+  changed: readonly Definition[],
+  { base, prod }: Pick<Heritage, 'base' | 'prod'>,
+  wishes: ForwardWishes,
+): boolean {
+  return (
+    wishes.isAsked ||
+    wishes.remembered.length > 0 ||
+    changed.some(({ kind }) => incrementsOf(kind).isForwardOnly) ||
+    (base !== prod && base?.models.some(({ version }) => version.forward) === true)
+  );
 }
 
 /** The change has been made, and superseded. Taking its date again would undo every era since. */
