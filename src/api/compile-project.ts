@@ -92,21 +92,22 @@ export async function compileProject(
     forerunner,
     reconsidered(heritage, reprocessed),
   );
+  const forward = {
+    isAsked:
+      options.effectiveFrom !== undefined ||
+      (options.forwardOnly ?? (origin === 'files' && project.config.plan.forward_only)),
+    effectiveFrom: readable(options.effectiveFrom, 'effective date'),
+    remembered: memories?.forwardChanges ?? [],
+    executionTime: outlook.executionTime,
+  };
   const precedents = {
     ...{ base: base?.graph, prod: prod?.graph, restored, reprocessed, executionTime: outlook.executionTime },
     salt: prod?.id ?? '',
     continuesProd: environment === PROD,
-    coverageEnds: await readCoverageEnds(database, heritage, candidates, outlook),
+    coverageEnds: await readCoverageEnds(database, heritage, candidates, outlook, forward),
     former: await readFormer(database, heritage, candidates),
     remembered: memories?.categorizations ?? [],
-    forward: {
-      isAsked:
-        options.effectiveFrom !== undefined ||
-        (options.forwardOnly ?? (origin === 'files' && project.config.plan.forward_only)),
-      effectiveFrom: readable(options.effectiveFrom, 'effective date'),
-      remembered: memories?.forwardChanges ?? [],
-      executionTime: outlook.executionTime,
-    },
+    forward,
   };
 
   const { shapes, graph, problems } = await compileWithEras(database, project.config.root, candidates, (compiled) =>

@@ -3,9 +3,9 @@ import { Problems } from '../errors.ts';
 import { areSameColumns, type Column } from '../model/definition.ts';
 import { PROD, type Deployment } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
-import { isIncremental, isStateful } from '../model/kind.ts';
-import { carriesState, isRouter, type Shape } from '../model/model.ts';
-import { coverageEndsOf } from '../plan/forward.ts';
+import { isStateful } from '../model/kind.ts';
+import { carriesState, isPartitioned, isRouter, type Shape } from '../model/model.ts';
+import { coverageEndsOf, mayGoForward, type ForwardWishes } from '../plan/forward.ts';
 import type { Outlook } from '../plan/ledger.ts';
 import type { Candidate } from '../plan/versions.ts';
 import type { Project } from '../project/load.ts';
@@ -58,18 +58,21 @@ export async function readCoverageEnds(
   { prod, base, restored }: Histories,
   candidates: readonly Candidate[],
   outlook: Outlook,
+  wishes: ForwardWishes,
 ): Promise<Map<string, number>> {
   const graphs = restored ? [restored] : [...new Set([base, prod])].flatMap((deployment) => deployment?.graph ?? []);
-  const changed = candidates.filter(({ unchanged, definition }) => !unchanged && isIncremental(definition.kind));
-  if (graphs.length === 0 || changed.length === 0) return new Map();
-  const ledgers = await database.read((tx) =>
-    readLedgers(
-      tx,
-      graphs.flatMap(({ nodes }) => nodes),
-    ),
+  const changed = candidates.flatMap(({ unchanged, definition }) => (unchanged ? [] : [definition]));
+  if (!restored && !mayGoForward(changed, { base: base?.graph, prod: prod?.graph }, wishes)) return new Map();
+  const tables = graphs.flatMap((graph) =>
+    changed
+      .flatMap(({ name }) => graph.find(name) ?? [])
+      .filter(isPartitioned)
+      .flatMap((model) => graph.eras(model).map(({ table }) => table)),
   );
+  if (tables.length === 0) return new Map();
+  const ledgers = await database.read((tx) => readLedgers(tx, tables));
   const ends = new Map(graphs.flatMap((graph) => [...coverageEndsOf(graph, ledgers)]));
-  for (const { name, schedule } of changed.map(({ definition }) => definition)) {
+  for (const { name, schedule } of changed) {
     const [start, end] = [windowIn(outlook, schedule.zone).start, ends.get(name)];
     if (outlook.environment !== PROD && start !== undefined && end !== undefined) ends.set(name, Math.min(start, end));
   }
