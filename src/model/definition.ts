@@ -3,7 +3,7 @@ import { modelsIn, type Template } from '../sql/template.ts';
 import type { Schedule } from '../time/schedule.ts';
 import type { Check } from './check.ts';
 import type { Contract, SourceContract } from './contract.ts';
-import type { AssetCode, SensorCode } from './code.ts';
+import type { AssetCode, Code, SensorCode } from './code.ts';
 import { isScd, type Kind } from './kind.ts';
 
 export interface Column {
@@ -90,6 +90,12 @@ export function readsItself({ name, query }: Definition): boolean {
 
 export function statementsOf({ preStatements, query, postStatements }: Definition): Template[] {
   return [...preStatements, ...(query ? [query] : []), ...postStatements];
+}
+
+/** The TypeScript of its asset, sensors and checks. */
+export function codeFilesOf({ asset, checks, sensors = [] }: Definition): Code['texts'] {
+  const codes = [asset ?? [], sensors, checks.flatMap(({ test }) => (test.type === 'code' ? test.code : []))].flat();
+  return [...new Map(codes.flatMap(({ texts }) => texts).map((text) => [text.file, text])).values()];
 }
 
 export function isSameColumn(a: Column, b: Column | undefined): boolean {

@@ -1,7 +1,7 @@
 import { TidemarkError } from '../errors.ts';
 import { canonicalName } from '../sql/names.ts';
 import { listSome, suggest } from '../words.ts';
-import type { Definition } from './definition.ts';
+import { codeFilesOf, type Definition } from './definition.ts';
 import { matches, namePattern, textPattern } from './selector-pattern.ts';
 import { parseSelector, selectorError, type Selector, type Term } from './selector-syntax.ts';
 
@@ -170,12 +170,9 @@ function walk(from: ReadonlySet<string>, edges: ReadonlyMap<string, readonly str
   return new Set(distances.keys());
 }
 
-function filesOf({ file, kind, checks, asset, embeds = [] }: Definition): string[] {
-  const audits = checks.flatMap(({ test }) => (test.type === 'query' ? [test.query.file] : []));
-  return [
-    file,
-    ...(kind.name === 'SEED' ? [kind.path] : []),
-    ...audits,
-    ...[...embeds, ...(asset?.texts ?? [])].map((part) => part.file),
-  ];
+function filesOf(definition: Definition): string[] {
+  const { kind, checks, embeds = [] } = definition;
+  const audits = checks.flatMap(({ test }) => (test.type === 'query' ? [test.query] : []));
+  const parts = [definition, ...audits, ...embeds, ...codeFilesOf(definition)];
+  return [...parts.map(({ file }) => file), ...(kind.name === 'SEED' ? [kind.path] : [])];
 }

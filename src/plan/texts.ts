@@ -1,4 +1,4 @@
-import type { Definition } from '../model/definition.ts';
+import { codeFilesOf, type Definition } from '../model/definition.ts';
 
 export type Text = Pick<Definition, 'file' | 'text'>;
 
@@ -24,9 +24,4 @@ export function compareTexts(before: Definition, after: Definition): { texts: [T
     texts: isEdited ? [[before, after], ...texts] : [[expanded(before), expanded(after)]],
     causes: edited.map(({ was, now }) => (was ? `embeds ${now.name}, which changed` : `now embeds ${now.name}`)),
   };
-}
-
-function codeFilesOf({ asset, checks, sensors = [] }: Definition): Text[] {
-  const codes = [asset ?? [], sensors, checks.flatMap(({ test }) => (test.type === 'code' ? test.code : []))].flat();
-  return [...new Map(codes.flatMap(({ texts }) => texts).map((text) => [text.file, text])).values()];
 }

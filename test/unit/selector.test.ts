@@ -231,6 +231,13 @@ describe('git', () => {
     expect(() => tables('shop.same | git:mian')).toThrow(/column 17[^]*no branch, tag or commit mian/);
   });
 
+  test("follows the TypeScript of a model's checks and sensors", () => {
+    const code = { texts: [{ file: 'stg.users' }] };
+    const checked = { ...model('a.checked'), checks: [{ test: { type: 'code', code } }] };
+    const sensed = { ...model('a.sensed'), sensors: [code] };
+    expect(pick('git:main', [checked, sensed, model('a.other')])).toEqual(['a.checked', 'a.sensed']);
+  });
+
   test('explains what is missing, and never takes a ref for an option', () => {
     const { git, root } = repository();
     expect(() => changedFiles(root, '--all')).toThrow('no branch, tag or commit --all');
