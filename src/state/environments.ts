@@ -95,7 +95,8 @@ export async function listEnvironments(tx: Transaction, retention: Retention): P
   const expiries = new Map((await readEnvironments(tx)).map((record) => [record.name, expiryOf(record, retention)]));
   const rows = await tx.rows<Omit<EnvironmentSummary, 'expiresAt'>>(
     `SELECT name, deployment AS "planId", ${isoText('promoted_at')} AS "promotedAt",
-            cardinality(versions) AS models, cardinality(published) AS views
+            (SELECT count(DISTINCT model)::int FROM unnest(deployments.relations) AS id JOIN tidemark.relations USING (id)) AS models,
+            cardinality(published) AS views
      FROM tidemark.environments
      JOIN tidemark.deployments ON deployments.id = deployment
      JOIN tidemark.jobs ON jobs.id = deployment

@@ -62,6 +62,7 @@ test('T4: history keeps its logic, through a restatement and a changed ancestor,
   await box.deploy('prod', at(13));
   expect((await box.run('2026-01-14')).succeeded).toBe(true);
   expect((await box.plan('prod', at(14))).isEmpty).toBe(true);
+  expect((await box.tidemark.environments())[0]).toMatchObject({ models: 6, views: 6 });
 
   await box.sql(`UPDATE raw.events SET amount = amount * 7 WHERE day IN ('2026-01-05', '2026-01-11')`);
   await box.deploy('prod', { ...at(14), restateModels: ['raw.events'], start: '2026-01-05', end: '2026-01-11' });
