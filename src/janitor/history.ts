@@ -1,6 +1,6 @@
 import { PROD } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
-import type { Model } from '../model/model.ts';
+import { isPartitioned, type Model } from '../model/model.ts';
 import { axisOf } from '../plan/axis.ts';
 import { sql } from '../sql/text.ts';
 import { readDeployment } from '../state/deployments.ts';
@@ -14,9 +14,6 @@ import { physical } from '../warehouse/relations.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { listSome } from '../words.ts';
 import { lastServedIn } from './usage.ts';
-
-/** Every refresh replaces these whole. A kind that is not listed is taken to gather history. */
-const WITHOUT_HISTORY: readonly string[] = ['VIEW', 'FULL', 'SEED'];
 
 /**
  * Sources get purged, and nothing tells us. So a table of history that prod once served counts as recomputable only
@@ -39,7 +36,7 @@ export async function findSoleCopies(
     const wanted = new Set(suspects.filter((table) => servedIn.get(table) === id));
     for (const model of (await readDeployment(tx, id)).graph.nodes) {
       copied.add(model.version.continues?.relation ?? '');
-      if (!wanted.has(model.version.relation) || WITHOUT_HISTORY.includes(model.definition.kind.name)) continue;
+      if (!wanted.has(model.version.relation) || !isPartitioned(model)) continue;
       const reason = await whatProdLacks(tx, model, prod, existing);
       if (reason) reasons.set(model.version.relation, reason);
     }

@@ -5,11 +5,12 @@ import { toIso } from '../time/instant.ts';
 import { DAWN, FOREVER, merge, type Span } from '../time/span.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { isoText } from './evidence.ts';
+import { millis } from './jobs.ts';
 
 /** Without a span, all time. */
-export function rangeOf(span: Span | undefined): Sql {
-  return literal(span ? `[${toIso(span.start)},${toIso(span.end)})` : '(,)');
-}
+export const rangeText = (span: Span | undefined) => (span ? `[${toIso(span.start)},${toIso(span.end)})` : '(,)');
+
+export const rangeOf = (span: Span | undefined): Sql => literal(rangeText(span));
 
 /** For a span whose rows are being replaced. Its letters stay on record, and open again if their rows fail again. */
 export function resolveLetters(jobId: string, { version }: Model, span: Span | undefined): Sql {
@@ -74,7 +75,7 @@ export async function listLetters(
   limit: number,
   span?: Span,
 ): Promise<QuarantineList> {
-  const within = span ? `[${toIso(span.start)},${toIso(span.end)})` : '(,)';
+  const within = rangeText(span);
   const counts = await tx.rows<{ model: string; count: number }>(
     `SELECT model, count(*)::float8 ${OF_MODEL} AND ${WITHIN} GROUP BY model ORDER BY model`,
     [environment, model, within],
@@ -91,7 +92,7 @@ export async function listLetters(
 /** The time in which a model has open letters. */
 export async function readLetterSpans(tx: Transaction, environment: string, model: string): Promise<Span[]> {
   const spans = await tx.rows<{ start: number | null; end: number | null }>(
-    `SELECT DISTINCT (extract(epoch FROM interval_start) * 1000)::float8 AS start, (extract(epoch FROM interval_end) * 1000)::float8 AS end ${OF_MODEL}`,
+    `SELECT DISTINCT ${millis('interval_start')} AS start, ${millis('interval_end')} AS end ${OF_MODEL}`,
     [environment, model],
   );
   return merge(spans.map(({ start, end }) => ({ start: start ?? DAWN, end: end ?? FOREVER })));

@@ -1,3 +1,4 @@
+import { groupBy } from '../groups.ts';
 import { PROD } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
@@ -16,6 +17,9 @@ export async function readFormerGraphs(tx: Transaction, names: readonly string[]
     [PROD, names],
   );
   const graphs = new Map<string, Graph>();
-  for (const { model, id } of rows) graphs.set(model, (await readDeployment(tx, id)).graph);
+  for (const [id, group] of groupBy(rows, (row) => row.id)) {
+    const { graph } = await readDeployment(tx, id);
+    for (const { model } of group) graphs.set(model, graph);
+  }
   return graphs;
 }

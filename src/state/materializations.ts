@@ -1,8 +1,8 @@
 import type { LogLine } from '../assets/context.ts';
 import { isPartitioned } from '../model/model.ts';
-import { toIso } from '../time/instant.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import type { Batch } from '../warehouse/writers/writer.ts';
+import { rangeText } from './dead-letters.ts';
 import type { Occasion } from './evidence.ts';
 import { isoText } from './jobs.ts';
 
@@ -32,7 +32,7 @@ interface Outcome extends Partial<Pick<Materialization, 'metadata' | 'error'>> {
   readonly count?: number;
 }
 
-const spanOf = ({ model, span }: Batch) => (isPartitioned(model) ? `[${toIso(span.start)},${toIso(span.end)})` : null);
+const spanOf = ({ model, span }: Batch) => (isPartitioned(model) ? rangeText(span) : null);
 
 export async function saveMaterialization(tx: Transaction, job: Occasion, batch: Batch, outcome: Outcome) {
   const { count, metadata = {}, logs, error, startedAt } = outcome;

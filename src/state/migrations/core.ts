@@ -40,6 +40,7 @@ export const CORE = `
     is_floating boolean NOT NULL,
     suffix_target text NOT NULL,
     register_comments boolean NOT NULL,
+    hooks json,
     released_at timestamptz
   );
 
