@@ -1,14 +1,14 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff/lib/patch/create.js';
 import { givenCategory } from '../model/categorization.ts';
-import { areSameColumns, isSameColumn, type Column } from '../model/definition.ts';
 import { dataTraits } from '../model/fingerprint.ts';
 import { termsOf } from '../model/contract.ts';
 import type { Graph } from '../model/graph.ts';
 import { incrementsOf } from '../model/kind.ts';
-import { isPartitioned, isRouter, type Model, type Version } from '../model/model.ts';
-import { displayName } from '../sql/names.ts';
+import { isPartitioned, isRouter, type Model } from '../model/model.ts';
 import { toIso } from '../time/instant.ts';
 import { listSome } from '../words.ts';
+import { outsideCauses, parentCauses } from './causes.ts';
+import { columnChanges, columnWords } from './column-changes.ts';
 import type { Change, ColumnChange } from './plan.ts';
 import { compareTexts, type Text } from './texts.ts';
 
@@ -105,60 +105,6 @@ function changeOf(after: Model, deployed: Graph | undefined, target: Graph): Cha
 const DELIBERATE = /^(kind|stamp|key|merge settings|time column|interval unit|time zone) /;
 const UNREAD = /^(pre-statements|post-statements|session properties) /;
 
-function parentCauses(before: Model, after: Model, deployed: Graph, target: Graph): string[] {
-  const kept = after.definition.parents.filter((name) => before.definition.parents.includes(name));
-  const moved = kept.filter(
-    (name) => deployed.get(name).version.fingerprint.rows !== target.get(name).version.fingerprint.rows,
-  );
-  const extentOf = ({ definition, version }: Model) => String([version.start, definition.schedule.end]);
-  const resized = kept.filter((name) => extentOf(deployed.get(name)) !== extentOf(target.get(name)));
-  const byColumn = kept
-    .filter((name) => !moved.includes(name))
-    .flatMap((name) => {
-      const [old, next] = [deployed.get(name).version, target.get(name).version];
-      if (old.fingerprint.data === next.fingerprint.data) return [];
-      const read = new Set([before, after].flatMap(({ version }) => version.reads[name] ?? []));
-      const changes = columnChanges(old, next).filter(({ column }) => read.has(column));
-      if (changes.length === 0)
-        return read.size === next.columns.length && isReordered(old, next)
-          ? [`reads all of ${name}, whose columns moved`]
-          : [];
-      return changes.map(
-        ({ column, change }) =>
-          `reads ${name}.${displayName(column)}, which ${change === 'changed' ? 'changed' : `was ${change}`}`,
-      );
-    });
-  return [
-    ...(moved.length > 0 ? [`reads ${listSome(moved)}, which changed`] : []),
-    ...(resized.length > 0 ? [`reads ${listSome(resized)}, whose start or end moved`] : []),
-    ...byColumn,
-    ...(kept.length < Math.max(before.definition.parents.length, after.definition.parents.length)
-      ? ['parents changed']
-      : []),
-  ];
-}
-
-function isReordered(before: Version, after: Version): boolean {
-  return after.columns.some(({ name }, i) => before.columns[i]?.name !== name);
-}
-
-function outsideCauses(before: Version, after: Version): string[] {
-  const [sources, functions] = [new Map(before.surroundings.sources), new Map(before.surroundings.functions)];
-  const read = new Set([before, after].flatMap(({ lineage }) => lineage.inputs.map((path) => path.join('\0'))));
-  const called = new Set(before.surroundings.calls.map((path) => displayName(...path)));
-  return [
-    ...after.surroundings.sources.flatMap(([name, columns]) => {
-      const old = sources.get(name) ?? columns;
-      if (areSameColumns(old, columns)) return [];
-      const changes = schemaChanges(old, columns).filter(({ column }) => read.has(`${name}\0${column}`));
-      return [`source ${name} changed${changes.length > 0 ? ` (${listSome(changes.map(columnWords))})` : ''}`];
-    }),
-    ...after.surroundings.functions
-      .filter(([name, digest]) => called.has(name) && functions.get(name) !== digest)
-      .map(([name]) => `function ${name} changed`),
-  ];
-}
-
 function metadataTraits({ definition, version }: Model): Record<string, unknown> {
   const { schedule, kind, metadata, asset, sensors } = definition;
   const increments = incrementsOf(kind);
@@ -172,6 +118,7 @@ function metadataTraits({ definition, version }: Model): Record<string, unknown>
     description: metadata.description,
     'column descriptions': metadata.columnDescriptions,
     contract: termsOf(definition.contract),
+    'contract of a source': definition.sourceContracts?.map(({ contract, ...about }) => [about, termsOf(contract)]),
     tags: metadata.tags,
     grain: metadata.grains,
     references: metadata.references,
@@ -198,43 +145,6 @@ function differences(before: Record<string, unknown>, after: Record<string, unkn
   return Object.keys(after)
     .filter((trait) => JSON.stringify(before[trait]) !== JSON.stringify(after[trait]))
     .map((trait) => `${trait} changed`);
-}
-
-function typeOf({ type, collation }: Column): string {
-  return collation ? `${type} COLLATE ${collation}` : type;
-}
-
-function schemaChanges(before: readonly Column[], after: readonly Column[]): ColumnChange[] {
-  const old = new Map(before.map((column) => [column.name, column]));
-  const kept = new Set(after.map(({ name }) => name));
-  return [
-    ...after.flatMap((now): ColumnChange[] => {
-      const [column, type, was] = [now.name, typeOf(now), old.get(now.name)];
-      if (!was) return [{ column, change: 'added', type }];
-      return isSameColumn(now, was) ? [] : [{ column, change: 'retyped', type, previousType: typeOf(was) }];
-    }),
-    ...before
-      .filter(({ name }) => !kept.has(name))
-      .map((was): ColumnChange => ({ column: was.name, change: 'removed', type: typeOf(was) })),
-  ];
-}
-
-function columnChanges(before: Version, after: Version): ColumnChange[] {
-  const changes = schemaChanges(before.columns, after.columns);
-  if (before.fingerprint.rows !== after.fingerprint.rows) return changes;
-  const [hashes, listed] = [new Set(before.fingerprint.columns), new Set(changes.map(({ column }) => column))];
-  const changed = after.columns.filter(
-    ({ name }, i) => !listed.has(name) && !hashes.has(after.fingerprint.columns[i] ?? ''),
-  );
-  return [
-    ...changes,
-    ...changed.map((now): ColumnChange => ({ column: now.name, change: 'changed', type: typeOf(now) })),
-  ];
-}
-
-function columnWords(change: ColumnChange): string {
-  const what = change.change === 'retyped' ? `retyped from ${change.previousType} to ${change.type}` : change.change;
-  return `column ${change.column} ${what}`;
 }
 
 function describeColumnChange(change: ColumnChange, model: Model, target: Graph): string {

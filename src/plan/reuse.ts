@@ -56,7 +56,7 @@ export function findPairings({ graph, ledgers, outlook }: Situation, { histories
 }
 
 /** Of the tables that some rows came from, those whose time the parent's latest table may have taken over. */
-export function supersededInputs(recorded: readonly string[], tables: readonly string[]): string[] {
+function supersededInputs(recorded: readonly string[], tables: readonly string[]): string[] {
   const lastKnown = tables.findLast((table) => recorded.includes(table));
   const gone = recorded.filter((table) => !tables.includes(table));
   return lastKnown === undefined || lastKnown === tables.at(-1) ? gone : [...gone, lastKnown];

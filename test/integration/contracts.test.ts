@@ -209,6 +209,9 @@ test("a source's contract is enforced in plans and at ingest, and a model's type
     columns: [{ name: 'id', type: 'integer', notNull: true }, { allowedValues: ['a', 'b', 'c'] }],
   });
 
+  box.write({ 'external_models.yaml': `${entry}  owner: ann\n` });
+  expect((await box.plan()).changes[0].reasons).toEqual(['contract of a source changed']);
+
   await box.sql('CREATE TABLE raw.rates AS SELECT 1 AS rate');
   box.model('shop.rates', 'contract true, columns (rate int)', 'SELECT rate FROM raw.rates');
   await box.deploy('prod', { executionTime: '2026-01-07' });
