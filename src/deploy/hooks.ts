@@ -90,12 +90,14 @@ export async function runVirtualUpdates(
   deployment: Deployment,
   job: Job,
 ): Promise<void> {
-  const limits = [sql`SET LOCAL lock_timeout = '100ms'`, sql`SET LOCAL statement_timeout = '5s'`];
   const steps = switches.flatMap(({ change: { name, after } }) => {
     if (!after?.definition.onVirtualUpdate) return [];
     const { onVirtualUpdate } = after.definition;
     const statements = onVirtualUpdate.flatMap((template) => onViews(template, deployment, job, after.definition));
-    return [...limits, ...statements, ...tx.sessionReset].map((statement) => ({ name, statement }));
+    return [...statements.flatMap((statement) => [TIME_LEFT, statement]), ...tx.sessionReset].map((statement) => ({
+      name,
+      statement,
+    }));
   });
   if (steps.length === 0) return;
   const unapproved = deployment.environment === PROD ? [] : switches;
@@ -129,9 +131,12 @@ export async function runVirtualUpdates(
     );
 }
 
+/** Statements that are sent together share their timestamp, and so these 5 seconds. */
+const TIME_LEFT = sql`SELECT set_config('lock_timeout', '100ms', true), set_config('statement_timeout',
+  greatest(1, 5000 - extract(epoch FROM clock_timestamp() - statement_timestamp()) * 1000)::int::text, true)`;
 const QUERY_CANCELED = '57014';
 const TOO_SLOW =
-  'Nothing was promoted, because an ON_VIRTUAL_UPDATE statement kept readers waiting for 5 seconds. Move it to after_all.';
+  'Nothing was promoted, because ON_VIRTUAL_UPDATE statements kept readers waiting for 5 seconds. Move the slow ones to after_all.';
 
 /** A model that the environment does not publish is read from prod. A statement that would change it there is left out. */
 function onViews(template: Template, deployment: Deployment, { outlook }: Job, own?: Definition): Statement[] {

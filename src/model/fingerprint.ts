@@ -1,7 +1,7 @@
 import type { Node } from 'libpg-query';
 import { referenceName } from '../sql/bind.ts';
 import { Analysis, type ColumnPath, type Input } from '../sql/lineage/analysis.ts';
-import type { Path } from '../sql/lineage/calls.ts';
+import { namesInText, type Path } from '../sql/lineage/calls.ts';
 import { findField, wholeRow } from '../sql/lineage/fields.ts';
 import type { Routines } from '../sql/lineage/routines.ts';
 import { derive, type Field, type Term } from '../sql/lineage/term.ts';
@@ -12,7 +12,7 @@ import { modelsIn, timeMacrosIn, type Template } from '../sql/template.ts';
 import { tokenize } from '../sql/tokens.ts';
 import { canonicalTree, typeOf, type NodeType } from '../sql/tree.ts';
 import { unlessUtc } from '../time/zone.ts';
-import { sievesOf, templatesOfTest } from './check.ts';
+import { sievesOf, templatesIn, templatesOfTest } from './check.ts';
 import { queryColumns, readsItself, type Column, type Definition } from './definition.ts';
 import { hashOf } from './hash.ts';
 import { isIncremental, isScd, keysOf, type Kind } from './kind.ts';
@@ -136,6 +136,12 @@ export function functionsAmong(calls: readonly Path[], routines: Routines): Surr
   });
 }
 
+/** The users' routines that its keys and merge clauses may call. */
+export function callsOfKind(kind: Kind, routines: Routines): Path[] {
+  const names = templatesIn(kind).flatMap(({ text }) => namesInText(text));
+  return names.filter((path) => routines.traits(path)?.digest !== undefined);
+}
+
 export function fingerprint(subject: Subject, routines: Routines): Pick<Version, 'fingerprint' | 'reads' | 'lineage'> {
   const { definition, shape, surroundings } = subject;
   const { name, query } = definition;
@@ -168,8 +174,9 @@ export function fingerprint(subject: Subject, routines: Routines): Pick<Version,
   const deciding = typed.filter(
     (_, i) => isOpaque || decidesRows(definition, shape.columns[i]?.name ?? '') || isSieved(shape.columns[i]?.name),
   );
+  const hasOtherCalls = isOpaque || sieves.length > 0 || callsOfKind(definition.kind, routines).length > 0;
   const rows = derive(
-    [name, rowTraits(definition), (isOpaque || sieves.length > 0) && surroundings.functions],
+    [name, rowTraits(definition), hasOtherCalls && surroundings.functions],
     [terms.rows, everythingIn([...new Set(readWhole)], analysis), ...deciding],
   );
 

@@ -2,7 +2,7 @@ import { required } from '../errors.ts';
 import { categorize, withCategorization, type Categorization, type Category } from '../model/categorization.ts';
 import { sievingStatements } from '../model/check.ts';
 import { statementsOf, type Column, type Definition } from '../model/definition.ts';
-import { fingerprint, functionsAmong } from '../model/fingerprint.ts';
+import { callsOfKind, fingerprint, functionsAmong } from '../model/fingerprint.ts';
 import type { Graph } from '../model/graph.ts';
 import type { Model, Shape, Surroundings } from '../model/model.ts';
 import { callsIn, routinesCreatedBy, type Path } from '../sql/lineage/calls.ts';
@@ -63,12 +63,11 @@ export function findCandidates(
 }
 
 function callsOf(definition: Definition, routines: Routines): Path[] {
-  return distinctPaths(
-    [...statementsOf(definition), ...sievingStatements(definition.checks)].flatMap((template) => {
-      const { written, possible } = callsIn(parseStatement(template));
-      return [...written, ...possible.filter((path) => routines.traits(path)?.digest !== undefined)];
-    }),
-  );
+  const inStatements = [...statementsOf(definition), ...sievingStatements(definition.checks)].flatMap((template) => {
+    const { written, possible } = callsIn(parseStatement(template));
+    return [...written, ...possible.filter((path) => routines.traits(path)?.digest !== undefined)];
+  });
+  return distinctPaths([...inStatements, ...callsOfKind(definition.kind, routines)]);
 }
 
 function distinctPaths(paths: readonly Path[]): Path[] {

@@ -137,5 +137,7 @@ after_all:
     phase: 'failed',
     error: expect.stringMatching(/s.m.sql:4: role "nobody_at_all"/),
   });
+  onSwitch('SELECT pg_sleep(3);\nSELECT pg_sleep(3)');
+  await expect(box.deploy()).rejects.toThrow(/kept readers waiting for 5 seconds/);
   expect(await box.value('SELECT id FROM s.other')).toBe('1');
 });

@@ -136,3 +136,14 @@ test('a second forward-only change spares the readers of what only the first cha
   // An earlier date takes the first change further back too.
   expect(await changed('2026-01-03')).toContain('s.taxes');
 });
+
+test('a function that only a merge clause calls is part of the hash', async () => {
+  const header = MODELS['s.keyed'][0].replace('source.n', 'raw.rate(source.n)');
+  const dataHash = async (rate) => {
+    const graph = await graphOf({ 's.keyed': [header, 'SELECT id, id AS n FROM s.orders', 'id n'] }, undefined, {
+      rate,
+    });
+    return graph.get('s.keyed').version.fingerprint.data;
+  };
+  expect(await dataHash('SELECT 2')).not.toBe(await dataHash('SELECT 1'));
+});
