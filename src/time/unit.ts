@@ -85,6 +85,15 @@ export function wholeIntervals(spans: readonly Span[], grid: Grid): Span[] {
   return merge(spans.map(({ start, end }) => ({ start: ceil(start, grid), end: floor(end, grid) })));
 }
 
+/** The spans cut into intervals. The last of each reaches past its end, if that is inside an interval. */
+export function eachInterval(spans: readonly Span[], grid: Grid): Span[] {
+  const intervals: Span[] = [];
+  for (const span of spans)
+    for (let start = span.start, end; start < span.end; start = end)
+      intervals.push({ start, end: (end = advance(start, grid, 1)) });
+  return intervals;
+}
+
 /** The oldest `size` intervals of a gap. */
 export function firstBatch(gap: Span, grid: Grid, size: number): Span {
   return countIntervals([gap], grid) <= size ? gap : { start: gap.start, end: advance(gap.start, grid, size) };
