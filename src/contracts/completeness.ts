@@ -5,7 +5,7 @@ import { lastTick } from '../time/cron.ts';
 import { describeSpan } from '../time/instant.ts';
 import { dueEnd } from '../time/schedule.ts';
 import { DAWN, intersect, merge, subtract, type Span } from '../time/span.ts';
-import { advance, countIntervals, wholeIntervals } from '../time/unit.ts';
+import { advance, countIntervals, eachInterval, wholeIntervals } from '../time/unit.ts';
 import { physical } from '../warehouse/relations.ts';
 import { timeColumnOf } from '../warehouse/time-column.ts';
 import { listSome, plural } from '../words.ts';
@@ -14,10 +14,7 @@ import { computed, type Finding, type Look } from './look.ts';
 /** One index lookup for each interval. */
 async function emptyIntervals({ tx }: Look, table: Model, spans: readonly Span[]): Promise<Span[]> {
   const time = timeColumnOf(table);
-  const each: Span[] = [];
-  for (const span of spans)
-    for (let start = span.start, end; start < span.end; start = end)
-      each.push({ start, end: (end = advance(start, table.definition.schedule, 1)) });
+  const each = eachInterval(spans, table.definition.schedule);
   if (!time || each.length === 0) return [];
   const bounds = (side: keyof Span) =>
     sql`CAST(ARRAY[${join(each.map((span) => time.bound(span[side])))}] AS ${verbatim(time.type)}[])`;

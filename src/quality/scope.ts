@@ -8,7 +8,7 @@ import { splitName } from '../sql/names.ts';
 import { render, type Bindings, type Template } from '../sql/template.ts';
 import { identifier, join, sql, verbatim, type Sql } from '../sql/text.ts';
 import type { Span } from '../time/span.ts';
-import { advance } from '../time/unit.ts';
+import { eachInterval } from '../time/unit.ts';
 import { timeColumnOf } from '../warehouse/time-column.ts';
 
 /** The rows that checks look at. */
@@ -77,13 +77,7 @@ export interface Intervals {
 export function intervalsOf({ model, spans = [] }: CheckScope): Intervals | undefined {
   const time = model && timeColumnOf(model);
   if (!time || spans.length === 0) return undefined;
-  const each: Span[] = [];
-  for (const span of spans) {
-    for (let start = span.start, end; start < span.end; start = end) {
-      end = advance(start, model.definition.schedule, 1);
-      each.push({ start, end });
-    }
-  }
+  const each = eachInterval(spans, model.definition.schedule);
   const starts = sql`CAST(ARRAY[${join(each.map(({ start }) => time.bound(start)))}] AS ${verbatim(time.type)}[])`;
   return { spans: each, position: sql`width_bucket(${time.column}, ${starts})` };
 }

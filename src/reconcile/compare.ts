@@ -7,10 +7,11 @@ import { join, sql, type Sql } from '../sql/text.ts';
 import { describeSpan } from '../time/instant.ts';
 import type { Span } from '../time/span.ts';
 import { varianceOf } from './decimal.ts';
-import { selectionOf, type Pair, type Selection } from './pair.ts';
+import { both, selectionOf, type Both, type Pair, type Selection } from './pair.ts';
 import type { Side } from './side.ts';
 
-export const isChecksum = (measure: string) => /^checksum( of [\d.]+%)?$/.test(measure);
+/** A measure's name, without the share that it was taken of. */
+export const unsampled = (measure: string) => measure.replace(/ of [\d.]+%$/, '');
 
 type Cell = string | null | undefined;
 
@@ -63,22 +64,36 @@ async function checksumsOf(pair: Pair) {
   };
 }
 
+/** Beside a checksum, measures in full cost no other scan. So a sample thins them only where there is none. */
+async function measuredRows(pair: Pair, intervals: readonly Span[] | undefined): Promise<Both<Selection>> {
+  const { checksum, key, sample } = pair.test;
+  const selections = await pair.select(intervals);
+  if (!sample || checksum.length > 0) return selections;
+  const keys = await pair.values(key);
+  return both((which) => {
+    const { rows, position } = selections[which];
+    return { rows: sql`${rows} AND ${pair.isSampled(which, keys, sample)}`, position };
+  });
+}
+
 /** Holds each measure against the source's, in one scan of each side. Without intervals, of the whole. */
 export async function compareWithSource(pair: Pair, intervals: readonly Span[] | undefined): Promise<Measurement[]> {
   const { test, sides } = pair;
   const [selections, measures, checksum] = [
-    await pair.select(intervals),
+    await measuredRows(pair, intervals),
     await pair.measures(),
     await checksumsOf(pair),
   ];
   const totals = await pair.each((side, which) =>
     readTotals(side, selections[which], [...textsOf(side, measures[which]), ...(checksum ? [checksum(which)] : [])]),
   );
-  const checksumName = test.sample ? `checksum of ${(test.sample * 100) / SAMPLE_SCALE}%` : 'checksum';
+  const share = test.sample ? ` of ${(test.sample * 100) / SAMPLE_SCALE}%` : '';
+  const checksumName = `checksum${share}`;
+  const named = test.measures.map((measure) => (checksum ? measure : { ...measure, label: measure.label + share }));
 
   return (intervals ?? [undefined]).flatMap((span, i) => {
     const [ours, theirs] = totals.map((side) => side.get(i + 1));
-    const found = test.measures.map((measure, cell) =>
+    const found = named.map((measure, cell) =>
       judge(measure, isNumeric(required(measures[0][cell], 'measure')), [ours?.[cell], theirs?.[cell]]),
     );
     // As in a ledger that sums to 0, the totals may not show that every row is gone.

@@ -4,7 +4,7 @@ import type { Reconciliation } from '../model/reconciliation.ts';
 import type { CheckResult } from '../quality/result.ts';
 import { toIso } from '../time/instant.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
-import { isChecksum } from './compare.ts';
+import { unsampled } from './compare.ts';
 import { findKeysIfPossible, KEY_FAULTS, type KeyDifferences } from './keys.ts';
 import type { Layer } from './layers.ts';
 import { Pair } from './pair.ts';
@@ -44,15 +44,15 @@ export async function investigate(tx: Transaction, inquiry: Inquiry): Promise<Br
   });
 }
 
-const isCount = (measure: string) => /^count\s*\(\s*(\*|1)\s*\)$/i.test(measure);
+const isCount = (measure: string) => /^count\s*\(\s*(\*|1)\s*\)$/i.test(unsampled(measure));
 
 /** The test cut down to the broken measure that needs the fewest columns, and so can be followed furthest. */
 function tracerOf(test: Reconciliation, broken: readonly CheckResult[]): Reconciliation {
-  const candidates = test.measures.filter(({ label }) => broken.some(({ measure }) => measure === label));
+  const candidates = test.measures.filter(({ label }) => broken.some(({ measure }) => unsampled(measure) === label));
   const measure = candidates.find(({ label }) => isCount(label)) ?? candidates[0];
   const bare = { ...test, sample: undefined, balance: undefined };
   if (measure) return { ...bare, measures: [measure], checksum: [] };
-  return broken.some(({ measure: name }) => isChecksum(name)) ? { ...bare, measures: [] } : bare;
+  return broken.some(({ measure: name }) => unsampled(name) === 'checksum') ? { ...bare, measures: [] } : bare;
 }
 
 /** Whether the source's total has changed since the two last agreed. Unknown if they never did. */

@@ -17,7 +17,7 @@ export type Which = 0 | 1;
 export const both = <T>(make: (which: Which) => T): Both<T> => [make(0), make(1)];
 
 /** Two databases work at once. Neither is left with a query in flight when the other fails. */
-export async function onBoth<T>(work: (which: Which) => Promise<T>): Promise<Both<T>> {
+async function onBoth<T>(work: (which: Which) => Promise<T>): Promise<Both<T>> {
   const started = both(work);
   await Promise.allSettled(started);
   return [await started[0], await started[1]];

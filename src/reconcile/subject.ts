@@ -2,12 +2,14 @@ import { DataError, required } from '../errors.ts';
 import type { OpenConnection } from '../foreign/connect.ts';
 import type { Reader } from '../foreign/dialect.ts';
 import { postgresReader } from '../foreign/postgres.ts';
-import type { Model } from '../model/model.ts';
+import { isPartitioned, type Model } from '../model/model.ts';
 import type { Reconciliation } from '../model/reconciliation.ts';
 import type { Measurement } from '../quality/evaluators/evaluator.ts';
 import { render, type Bindings } from '../sql/template.ts';
 import { sql, verbatim, type Sql } from '../sql/text.ts';
+import { dueEnd } from '../time/schedule.ts';
 import type { Span } from '../time/span.ts';
+import { eachInterval, floor } from '../time/unit.ts';
 import { setZone } from '../warehouse/relations.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { compareBalance, compareWithSource } from './compare.ts';
@@ -35,6 +37,19 @@ export function hullOf(intervals: readonly Span[] | undefined): Span | undefined
 export function narrowed(subject: Subject, intervals: readonly Span[] | undefined): Subject {
   const { bindings } = subject;
   return { ...subject, intervals, bindings: { ...bindings, times: { ...bindings.times, ...hullOf(intervals) } } };
+}
+
+/** What of a model there is to compare, if anything. `spans` are those that it has, if it is filled by interval. */
+export function subjectOf(whole: Omit<Subject, 'intervals'>, spans: readonly Span[] | undefined): Subject | undefined {
+  const { model, test, bindings } = whole;
+  const { schedule } = model.definition;
+  const { start } = model.version;
+  if (!test.time) return { ...whole, bindings: { ...bindings, times: { ...bindings.times, start } } };
+  const due = isPartitioned(model) ? [] : [{ start, end: dueEnd(schedule, bindings.times.execution) }];
+  // An interval that has not ended is left out, as its source is still moving.
+  const ended = (spans ?? due).map((span) => ({ start: span.start, end: floor(span.end, schedule) }));
+  const intervals = eachInterval(ended, schedule);
+  return intervals.length > 0 ? narrowed(whole, intervals) : undefined;
 }
 
 export function clockOf({ definition: { kind, schedule } }: Model): Side['clock'] {

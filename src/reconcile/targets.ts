@@ -6,9 +6,7 @@ import type { Definition } from '../model/definition.ts';
 import { isPartitioned, isTimeRange, type Model } from '../model/model.ts';
 import { coverage, ledgerOf, type Situation } from '../plan/ledger.ts';
 import { widen } from '../plan/staleness.ts';
-import { subjectOf } from '../quality/evaluators/reconcile.ts';
 import { modelsIn, type Bindings } from '../sql/template.ts';
-import { sql } from '../sql/text.ts';
 import { dueEnd } from '../time/schedule.ts';
 import { DAWN, FOREVER, intersect, merge, subtract, type Span } from '../time/span.ts';
 import { windowIn } from '../time/window.ts';
@@ -16,7 +14,7 @@ import { bindingsOf, physical } from '../warehouse/relations.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { computedRows } from './model-rows.ts';
 import { sharesOf } from './served.ts';
-import { hullOf, type Subject } from './subject.ts';
+import { hullOf, subjectOf, type Subject } from './subject.ts';
 
 export interface Target {
   readonly check: Check;
@@ -69,13 +67,10 @@ export function targetsOf(definition: Definition, situation: Situation, choices:
     return (isOpen ? definition : table.definition).checks.flatMap((check) => {
       if (check.test.type !== 'reconcile') return [];
       const test = choices.full ? { ...check.test, sample: undefined } : check.test;
-      const scope = { model: table, table: sql``, alias: '', bindings, connections: choices.connections };
+      const whole = { model: table, test, bindings, connections: choices.connections };
       const subjects = [
-        subjectOf(test, { ...scope, spans: intersect(spans ?? due, asked) }),
-        ...unpublished.map((span) => {
-          const subject = subjectOf(test, { ...scope, spans: [span] });
-          return subject && { ...subject, rows: computedRows(table, span, execution) };
-        }),
+        subjectOf(whole, intersect(spans ?? due, asked)),
+        ...unpublished.map((span) => subjectOf({ ...whole, rows: computedRows(table, span, execution) }, [span])),
       ];
       return subjects.flatMap((subject) => (subject ? [{ check, subject }] : []));
     });

@@ -5,18 +5,9 @@ import { join, sql, verbatim, type Sql } from '../sql/text.ts';
 import { formatResolution, formatTime } from '../time/format.ts';
 import { toIso } from '../time/instant.ts';
 import { merge, type Span } from '../time/span.ts';
-import { advance, DAY, type Grid } from '../time/unit.ts';
+import { DAY } from '../time/unit.ts';
 import { boundaryWall } from '../time/zone.ts';
 import type { Side } from './side.ts';
-
-/** The whole intervals in these spans. One that has not ended is left out, as its source is still moving. */
-export function eachInterval(spans: readonly Span[], grid: Grid): Span[] {
-  const intervals: Span[] = [];
-  for (const span of spans)
-    for (let start = span.start, end; (end = advance(start, grid, 1)) <= span.end; start = end)
-      intervals.push({ start, end });
-  return intervals;
-}
 
 export interface Timeline {
   /** Selects the rows of the intervals, in a form that an index can serve. */

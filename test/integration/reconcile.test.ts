@@ -48,6 +48,7 @@ test('Q1: counts catch dropped rows, the checksum errors that cancel, and a lost
     amounts('amount + CASE id WHEN 1 THEN 0.100000000000000000001 ELSE 0.1 END'),
   );
   model('sampled', `${events}, sample := '50%'`, from('raw.events'));
+  model('thinned', "source := raw.events, key := id, sample := '50%'", from('raw.events', "AND day <> '2026-01-02'"));
   model(
     'summary',
     'source := raw.events, measures := sum(n), source_measures := count(*)',
@@ -68,6 +69,7 @@ test('Q1: counts catch dropped rows, the checksum errors that cancel, and a lost
     'q.tolerated': [],
     'q.beyond': ['01 sum(amount) 0.300000000000000000001'],
     'q.sampled': [],
+    'q.thinned': ['02 count(*) of 50% -2'],
     'q.summary': [],
   });
   expect(Object.values(statesOf(status)).filter((state) => state === 'done')).toHaveLength(4);
@@ -268,4 +270,32 @@ test('every kind of model reconciles, with its quarantined rows, its zone and it
     'k.viewed': 'late data: k.whole',
     'k.ranged': 'late data: k.ranged',
   });
+});
+
+test('a table that merges shows readers no row that was not compared, however its batches fall', async () => {
+  const { url, received } = await receiver();
+  const box = await sandbox({
+    sql: `${EVENTS}; CREATE TABLE raw.accounts AS SELECT * FROM raw.events WHERE id <= 15`,
+    config: `notify: ['${url}']`,
+  });
+  const merges = 'kind INCREMENTAL_BY_UNIQUE_KEY (unique_key id, batch_size 1)';
+  const checked = audits(`source := raw.accounts, ${ALL}`);
+  box.model('m.merged', `${merges}, ${checked}`, from('raw.accounts', 'AND id <> 16'));
+  // It is always a day behind its own schedule.
+  box.model('m.slow', `${DAILY}, cron '0 23 * * *'`, from('raw.events'));
+  box.model('m.behind', `${merges}, ${audits(`source := m.slow, ${ALL}`)}`, from('m.slow', 'AND id <> 16'));
+  await box.deploy();
+  expect(await box.count(`tidemark.evidence WHERE model = 'm.behind'`)).toBe(3);
+
+  await box.sql('INSERT INTO raw.accounts SELECT * FROM raw.events WHERE id BETWEEN 16 AND 24');
+  const broken = await box.run('2026-01-09');
+  expect(statesOf(broken)).toEqual({ 'm.merged': 'failed', 'm.slow': 'done', 'm.behind': 'failed' });
+  expect([await box.count('m.merged'), await box.count('m.behind')]).toEqual([15, 12]);
+  expect(statesOf(await box.run('2026-01-09', { end: '2026-01-06' }))['m.merged']).toBe('failed');
+  const { body } = await eventually(() => received.find((message) => message.body.event === 'failure'));
+  expect(body.lines).toContain('m.merged: audit reconcile(raw.accounts): sum(amount) is not as expected');
+
+  await box.sql('DELETE FROM raw.accounts WHERE id = 16');
+  expect(statesOf(await box.run('2026-01-09'))['m.merged']).toBe('done');
+  expect(await box.count('m.merged')).toBe(23);
 });

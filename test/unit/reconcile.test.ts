@@ -83,7 +83,7 @@ test.each([
   ['source := (SELECT 1)', 'give a SELECT as query'],
   ['source := raw.t, tolerance := -1', 'tolerance: expected an amount'],
   ['source := raw.t, measures := (count(*), sum(id)), tolerance := (1, 2, 3)', 'one tolerance for all, or 2'],
-  ["source := raw.t, sample := '5%'", 'sample thins the checksum'],
+  ["source := raw.t, measures := sum(n), source_measures := count(*), sample := '5%'", 'a summary does not share'],
   ['source := raw.t, checksum := id, sample := 5', 'sample: expected a share'],
   ['source := raw.t, balance := (a, b, c)', 'expected two'],
   ['source := raw.t, time_column := at', 'write source_time_column'],

@@ -7,7 +7,7 @@ import { identifier, join, literal, sql, verbatim, type Sql } from '../../sql/te
 import { tokenize } from '../../sql/tokens.ts';
 import { toIso } from '../../time/instant.ts';
 import { DAWN, FOREVER, intersect, merge, type Span } from '../../time/span.ts';
-import { advance, floor, wholeIntervals, type Grid } from '../../time/unit.ts';
+import { advance, eachInterval, floor, wholeIntervals, type Grid } from '../../time/unit.ts';
 import { physical } from '../../warehouse/relations.ts';
 import { timeColumnOf, type TimeColumn } from '../../warehouse/time-column.ts';
 import type { CheckScope } from '../scope.ts';
@@ -42,10 +42,10 @@ export function timelineOf(test: AnomalyTest, scope: CheckScope): Timeline | und
   // An interval that has not ended is judged once it has.
   const judged = wholeIntervals(spans ?? [{ start: advance(latest, grid, -1), end: latest }], grid);
   const forerunners = forerunnersOn(grid, windowOf(test, grid));
-  const targets = [];
-  for (const span of intersect(judged, served))
-    for (let start = span.start; start < span.end; start = advance(start, grid, 1))
-      targets.push({ start, history: forerunners(start).filter(isServed) });
+  const targets = eachInterval(intersect(judged, served), grid).map(({ start }) => ({
+    start,
+    history: forerunners(start).filter(isServed),
+  }));
 
   const wanted = new Set<number>();
   for (const { start, history } of targets) for (const time of [start, ...history]) wanted.add(time);

@@ -1,14 +1,10 @@
 import { required } from '../../errors.ts';
-import { carriesState, isPartitioned, type Model } from '../../model/model.ts';
 import type { Reconciliation } from '../../model/reconciliation.ts';
 import { findKeysIfPossible } from '../../reconcile/keys.ts';
-import { measureSubject, narrowed, withPair, type Subject } from '../../reconcile/subject.ts';
-import { eachInterval } from '../../reconcile/timeline.ts';
-import { timeMacrosIn, type Template } from '../../sql/template.ts';
+import { measureSubject, subjectOf, withPair, type Subject } from '../../reconcile/subject.ts';
+import type { Template } from '../../sql/template.ts';
 import { identifier, join, literal, sql, type Sql } from '../../sql/text.ts';
-import { isRangeMacro } from '../../sql/time-macros.ts';
 import { toIso } from '../../time/instant.ts';
-import { dueEnd } from '../../time/schedule.ts';
 import type { Span } from '../../time/span.ts';
 import { boundaryWall } from '../../time/zone.ts';
 import { NotYet } from '../../warehouse/errors.ts';
@@ -51,29 +47,6 @@ function findings(test: Reconciliation, scope: CheckScope): Sql {
   )}`;
 }
 
-/** What of a model there is to compare, if anything. `spans` are those that it has, if it is filled by interval. */
-export function subjectOf(test: Reconciliation, scope: CheckScope): Subject | undefined {
-  const { bindings, connections, spans = [] } = scope;
-  const model = required(scope.model, 'model');
-  const { schedule } = model.definition;
-  const { start } = model.version;
-  const subject = { model, test, bindings, connections };
-  if (test.time) {
-    const due = [{ start, end: dueEnd(schedule, bindings.times.execution) }];
-    const intervals = eachInterval(isPartitioned(model) ? spans : (scope.spans ?? due), schedule);
-    return intervals.length > 0 ? narrowed(subject, intervals) : undefined;
-  }
-  if (isCatchingUp(test, model, scope)) return undefined;
-  return { ...subject, bindings: { ...bindings, times: { ...bindings.times, start } } };
-}
-
-/** Until its last batch, a table that merges has only a part of the source, unless the query says which part. */
-function isCatchingUp({ source }: Reconciliation, model: Model, { asOf, bindings }: CheckScope): boolean {
-  if (!source || !carriesState(model) || asOf === undefined) return false;
-  const followsRange = 'rows' in source && timeMacrosIn(source.rows).some(isRangeMacro);
-  return !followsRange && asOf < dueEnd(model.definition.schedule, bindings.times.execution);
-}
-
 /** Now or never, since the batch's rows may be about to be rolled back. */
 async function sampleKeys(tx: Transaction, subject: Subject, span: Span | undefined): Promise<Sample | undefined> {
   const keys = await withPair(tx, subject, (pair) => findKeysIfPossible(pair, span));
@@ -85,7 +58,8 @@ export const reconcile: Evaluator<Reconciliation> = {
   findings,
   probe: () => ({}),
   async measure(test, { tx }, scope): Promise<Measurement[]> {
-    const subject = subjectOf(test, scope);
+    const { bindings, connections } = scope;
+    const subject = subjectOf({ test, model: required(scope.model, 'model'), bindings, connections }, scope.spans);
     if (!subject) return [];
     const measurements = await measureSubject(tx, subject);
     if (!test.source || test.source.connection !== undefined) return measurements;
