@@ -8,6 +8,8 @@ import { isAssumed } from '../plan/scope.ts';
 import { labelOf } from '../plan/steps.ts';
 import { afterBatch, hasWork, revisionsSeen, workFor, type Work } from '../plan/work.ts';
 import { isNoteworthy, type CheckResult } from '../quality/result.ts';
+import { screenableChecks } from '../quality/screen.ts';
+import { checksDue, mustCommitTogether } from '../reconcile/timing.ts';
 import { sql, type Sql } from '../sql/text.ts';
 import { resolveLetters } from '../state/dead-letters.ts';
 import { beginBatch, saveLedger, touchLedgers } from '../state/ledgers.ts';
@@ -61,8 +63,8 @@ interface Outcome {
   readonly load?: Load;
 }
 
-/** Batch by batch, a replay would show readers an older state than they have seen. So it is one joint batch. */
-export class ReplayNeeded extends Error {}
+/** Batch by batch, readers would see an older state than they have seen, or rows that are yet to be reconciled. */
+export class JointBatchNeeded extends Error {}
 
 function mustReplay(model: Model, { ledgers }: Situation): boolean {
   return carriesState(model) && ledgerOf(ledgers, model).entries.some(({ isStale }) => isStale);
@@ -121,7 +123,7 @@ export async function runBatch(bench: Bench, graph: Graph, task: Task): Promise<
   const work = workFor(model, task.due, task.writes, situation);
   if (!hasWork(work)) return { next: { state: 'done' } };
 
-  if (!work.restart && work.gaps.length > 0 && mustReplay(model, situation)) throw new ReplayNeeded();
+  if (!work.restart && work.gaps.length > 0 && mustReplay(model, situation)) throw new JointBatchNeeded();
   const context = { ...bench, ...opening, model, work };
   return closeBatch(context, task, await stepFor(context)(context));
 }
@@ -147,23 +149,30 @@ function stepFor({ job, model, work, situation }: Context): (context: Context) =
 
 async function writeNext(context: Context): Promise<Outcome> {
   const { tx, model, situation, work, gates } = context;
-  const { checks } = model.definition;
   const ledger = ledgerOf(situation.ledgers, model);
   const { entries } = ledger;
   const span = await nextSpan(context, model, required(work.gaps[0], 'gap'));
   context.onSpan?.(span);
+  const hasMore = subtract(work.gaps, [span]).length > 0;
+  if (hasMore && (await mustCommitTogether(tx, model))) throw new JointBatchNeeded();
+  const checks = checksDue(model, span.end, hasMore ? 'more' : 'last', situation);
   const load = gates.length === 0 ? await planLoad(context, model, span, ledger) : undefined;
   if (load) return { load, ledger: await announceLoad(tx, model, ledger, load), closing: [] };
 
   const inspection = new Inspection(context, situation.graph);
-  const written = await writeSpan(context, model, span, inspection.sifter(model, span));
+  // Before the query, whose own error would hide that a source has broken its contract.
+  const upfront = checks.filter(({ test }) => test.type === 'columns');
+  await inspection.check(model, upfront, span);
+  const sift = inspection.sifter(model, span, screenableChecks(model, entries));
+  const written = await writeSpan(context, model, span, sift);
 
   const isSliver = isSliverOf(model, span, entries);
   const hasStaleRows = subtract(entries, [span]).some(({ isStale }) => isStale);
   const sieved = await inspection.sieve(model, span, { isSliver, hasStaleRows });
-  const results = [...sieved.results, ...(await inspection.check(model, checks, span, isSliver))];
+  const rest = checks.filter((check) => !upfront.includes(check));
+  const checked = await inspection.check(model, rest, span, isSliver);
   await checkAcrossEras(tx, inspection, model, span, situation);
-  results.push(...(await inspection.checkGates(gates, span)));
+  const results = [...sieved.results, ...checked, ...(await inspection.checkGates(gates, span))];
   tx.defer(...(runsStatements(model) ? tx.sessionReset : []), ...touchLedgers(gates));
   const rows = written.inserted - sieved.moved;
   return { ...spanDone(context, { span, rows, results, evidence: inspection.evidence }), written };
@@ -211,9 +220,12 @@ async function verify(context: Context): Promise<Outcome> {
   const { job, model, situation, work } = context;
   const isMissing = (check: Check) => work.unchecked.some(({ checks }) => !checks.includes(checkId(model, check)));
   const inspection = new Inspection(context, situation.graph);
-  const results: CheckResult[] = [];
-  for (const span of merge(work.unchecked))
-    results.push(...(await inspection.check(model, model.definition.checks.filter(isMissing), span)));
+  // Not spread into a call: years of hours have more results than a call takes arguments.
+  let results: CheckResult[] = [];
+  for (const span of merge(work.unchecked)) {
+    const checks = checksDue(model, span.end, 'nothing', situation).filter(isMissing);
+    results = results.concat(await inspection.check(model, checks, span));
+  }
 
   const ledger = ledgerOf(situation.ledgers, model);
   const checked = work.unchecked.map((entry) => ({

@@ -40,17 +40,27 @@ export class Inspection {
     return recordEvidence(this.bench.job, this.#results);
   }
 
-  /** For a write that stages its rows: moves the bad ones to quarantine before they are merged. */
-  sifter(model: Model, span: Span): Batch['sift'] {
+  /**
+   * For a write that stages its rows: moves the bad ones to quarantine before they are merged. Those of `screened`
+   * that the rest pass are settled.
+   */
+  sifter(model: Model, span: Span, screened: readonly Check[] = []): Batch['sift'] {
     const checks = model.definition.checks.filter(({ sieve }) => sieve);
-    if (checks.length === 0) return undefined;
+    if (checks.length + screened.length === 0) return undefined;
     return async (stage) => {
       this.#written.push(batchOf(model, span, this.bench.job));
       const request = this.request(model, checks, span);
       // The write has set the model's zone.
-      const sieved = await this.takeOut(model, { ...request, scope: { ...request.scope, table: stage } });
+      const staged = { ...request, scope: { ...request.scope, table: stage } };
+      const sieved = checks.length > 0 ? await this.takeOut(model, staged) : { results: [], moved: 0 };
       this.#sifted.set(span, sieved);
       this.keep(sieved.results);
+
+      const verdicts = await runChecks(this.bench.tx, { ...staged, checks: screened.filter(({ sieve }) => !sieve) });
+      const passed = verdicts.filter(({ result }) => result.status === 'passed');
+      this.keep(passed.map(({ result }) => result));
+      for (const check of [...screened.filter(({ sieve }) => sieve), ...passed.map((verdict) => verdict.check)])
+        this.#isSettled.set(keyOf(model, check), true);
     };
   }
 
@@ -86,9 +96,9 @@ export class Inspection {
 
   /** These views will show the new rows the moment they commit. */
   async checkGates(gates: readonly Model[], span: Span): Promise<CheckResult[]> {
-    const results: CheckResult[] = [];
-    for (const view of gates) results.push(...(await this.check(view, view.definition.checks.filter(isGate), span)));
-    return results;
+    const results: CheckResult[][] = [];
+    for (const view of gates) results.push(await this.check(view, view.definition.checks.filter(isGate), span));
+    return results.flat();
   }
 
   private takeOut(owner: Model, request: CheckRequest): Promise<Sieved> {

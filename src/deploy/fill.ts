@@ -7,7 +7,7 @@ import { noteFailure } from '../state/ledgers.ts';
 import type { Span } from '../time/span.ts';
 import { hasCode, isTransient, LOCK_NOT_AVAILABLE, NotYet, SERIALIZATION_FAILURE } from '../warehouse/errors.ts';
 import { tidyTable } from '../warehouse/upkeep.ts';
-import { ReplayNeeded, runBatch, type BatchResult, type Tally } from './batch.ts';
+import { JointBatchNeeded, runBatch, type BatchResult, type Tally } from './batch.ts';
 import type { SliceResult, Task } from './contract.ts';
 import { recordFailure, recordRollback } from './failures.ts';
 import { findCompanions, runJointBatch } from './joint-batch.ts';
@@ -88,7 +88,7 @@ async function commitBatch(slice: Slice, task: Task, onSpan: Bench['onSpan']): P
     return result.load ? await runLoad(slice, graph, task, result.load) : result;
   } catch (error) {
     const dues =
-      error instanceof ReplayNeeded
+      error instanceof JointBatchNeeded
         ? new Map([[graph.requireNode(task.model), task.due]])
         : error instanceof ChecksFailed &&
           (await database.read((tx) => findCompanions({ tx, job }, graph, task, error)));

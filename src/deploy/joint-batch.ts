@@ -5,6 +5,7 @@ import { ledgerOf } from '../plan/ledger.ts';
 import { afterBatch, workFor } from '../plan/work.ts';
 import type { Sieved } from '../quality/quarantine.ts';
 import { isNoteworthy, type ChecksFailed } from '../quality/result.ts';
+import { checksDue } from '../reconcile/timing.ts';
 import { saveLedger, touchLedgers } from '../state/ledgers.ts';
 import { logBatch } from '../state/progress.ts';
 import type { Span } from '../time/span.ts';
@@ -91,7 +92,8 @@ export async function runJointBatch(bench: Bench, graph: Graph, task: Task, dues
   for (const [i, { model, span, written, sieved }] of pieces.entries()) {
     // The checks of a table that carries state look at all of it, so once is enough, unless they go by interval.
     const isLast = !carriesState(model) || pieces[i + 1]?.model !== model;
-    const checks = model.definition.checks.filter(({ test }) => isLast || (test.type === 'reconcile' && test.time));
+    const due = checksDue(model, span.end, 'last', situation);
+    const checks = due.filter(({ test }) => isLast || (test.type === 'reconcile' && test.time));
     const checked = await inspection.check(model, checks, span, pieces.length > dues.size);
     await checkAcrossEras(tx, inspection, model, span, situation);
     const [rows, results] = [written.inserted - (sieved?.moved ?? 0), [...(sieved?.results ?? []), ...checked]];

@@ -1,15 +1,15 @@
 import type { Graph } from '../model/graph.ts';
 import type { Model } from '../model/model.ts';
 import { ledgerOf } from '../plan/ledger.ts';
-import { subjectOf } from '../quality/evaluators/reconcile.ts';
 import { isNoteworthy, type CheckResult } from '../quality/result.ts';
 import { compareTwice, sharesOf } from '../reconcile/served.ts';
+import { subjectOf } from '../reconcile/subject.ts';
 import { recordEvidence } from '../state/evidence.ts';
 import { readLedgers } from '../state/ledgers.ts';
 import { logBatch } from '../state/progress.ts';
 import { intersect, merge, subtract } from '../time/span.ts';
 import { advance } from '../time/unit.ts';
-import { bindingsOf, physical } from '../warehouse/relations.ts';
+import { bindingsOf } from '../warehouse/relations.ts';
 import type { Workplace } from './store.ts';
 
 /**
@@ -39,14 +39,8 @@ export async function checkTrailingWindow(workplace: Workplace, graph: Graph, no
         (table === node && 'window' in test ? test.window : windows.find((own) => own.label === label)?.size) ?? 0;
       if (test.type !== 'reconcile') continue;
       const window = { start: advance(last.end, schedule, -1 - size), end: advance(last.end, schedule, -1) };
-      const subject = subjectOf(test, {
-        model: table,
-        table: physical(table.version.relation),
-        alias: table.definition.table,
-        spans: intersect(fresh, merge([window])),
-        bindings: bindingsOf(table, { ...window, execution: job.outlook.executionTime }),
-        connections,
-      });
+      const bindings = bindingsOf(table, { ...window, execution: job.outlook.executionTime });
+      const subject = subjectOf({ model: table, test, bindings, connections }, intersect(fresh, merge([window])));
       if (!subject?.intervals) continue;
       const patience = { seconds: test.recheckSeconds, signal };
       for (const result of await compareTwice(database, subject, { label, blocking: false }, patience))

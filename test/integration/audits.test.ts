@@ -142,3 +142,36 @@ test("rows that prod adds while a plan waits go through the plan's new audit", a
   await handle.approve();
   expect(failuresOf(await handle.wait())).toEqual(['accepted_range(amount): 1 row fails']);
 });
+
+test('a table that merges is scanned only for the audits that its batch cannot settle', async () => {
+  // It counts the rows that an audit looks at.
+  const SPY = `CREATE SEQUENCE raw.looks; CREATE FUNCTION raw.look(id int) RETURNS int LANGUAGE sql AS $$SELECT id + 0 * nextval('raw.looks')::int$$`;
+  const box = await sandbox({
+    files: {
+      'external_models.yaml': `- name: raw.events\n  audits: ['not_null(columns := id, condition := ${IN_BATCH})']`,
+    },
+  });
+  await box.sql(SPY);
+  const audits = `not_null(columns := raw.look(id)), unique_values(columns := (id, amount)), not_null(columns := kind, on_failure := 'quarantine')`;
+  box.model('shop.keyed', `kind INCREMENTAL_BY_UNIQUE_KEY (unique_key id), audits (${audits})`, EVENTS);
+  await box.deploy();
+  await box.sql(`UPDATE raw.events SET kind = NULL WHERE id = 16; SELECT setval('raw.looks', 100)`);
+  const { id } = await box.run('2026-01-07');
+  expect(await box.value('SELECT last_value - 100 FROM raw.looks')).toBe('2');
+  expect(
+    await box.sql(`SELECT audit, status FROM tidemark.evidence WHERE run = '${id}' AND source IS NULL ORDER BY 1`),
+  ).toEqual([
+    ['not_null(kind)', 'quarantined'],
+    ['not_null(raw.look(id))', 'passed'],
+    ['unique_values(amount)', 'passed'],
+    ['unique_values(id)', 'passed'],
+  ]);
+
+  await box.sql('UPDATE raw.events SET id = NULL, amount = 10 WHERE id = 19');
+  expect(failuresOf(await box.run('2026-01-08'))).toEqual([
+    'not_null(id): 1 row fails',
+    'not_null(raw.look(id)): 1 row fails',
+    'unique_values(amount): 1 key repeats',
+  ]);
+  expect(await box.count('shop.keyed')).toBe(17);
+});

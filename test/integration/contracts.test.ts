@@ -189,6 +189,11 @@ test("a source's contract is enforced in plans and at ingest, and a model's type
       'ALTER TABLE raw.events ALTER amount TYPE numeric(6,2)',
       'columns of its contract (amount)',
     ],
+    [
+      'ALTER TABLE raw.events RENAME id TO key',
+      'ALTER TABLE raw.events RENAME key TO id',
+      'contract_columns of source',
+    ],
     ['ALTER TABLE raw.events ALTER id TYPE bigint', 'SELECT', 'column id is bigint, not integer'],
   ]) {
     await box.sql(change);
