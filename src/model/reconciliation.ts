@@ -47,7 +47,7 @@ export interface Reconciliation {
   readonly sourceTime?: Template;
   /** Of the source's dates and clock times. Default: the model's. */
   readonly sourceZone?: string;
-  /** How many keys in SAMPLE_SCALE the checksum covers. */
+  /** How many keys in SAMPLE_SCALE the checksum covers or, if there is none, the measures. */
   readonly sample?: number;
   /** How many earlier intervals are compared again after new ones. */
   readonly window?: number;

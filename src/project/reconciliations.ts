@@ -49,6 +49,8 @@ function withDefaults(test: Reconciliation, check: Check, { name, kind, metadata
 
   const merged = kind.name === 'INCREMENTAL_BY_PARTITION' ? [] : keysOf(kind);
   const key = [test.key, merged, metadata.grains[0]?.map(column) ?? []].find(({ length }) => length > 0) ?? [];
+  if (test.sample && key.length + test.checksum.length === 0)
+    fail(check, `sample picks rows by their key, and ${name} has none`, 'Give the model a grain, or add key := ….');
   return { ...test, time, sourceTime: test.sourceTime ?? time, key };
 }
 

@@ -61,6 +61,7 @@ const NEED_A_SOURCE = [
   'measures',
   'source_measures',
   'checksum',
+  'sample',
   'source_time_column',
   'source_time_zone',
 ] as const;
@@ -83,7 +84,8 @@ function findFault(args: Arguments): string | undefined {
   const count = (measures?.length ?? Number(hasSource)) + Number(balance !== undefined);
   if (tolerance.length > 1 && tolerance.length !== count)
     return `give one tolerance for all, or ${count}: one for each measure${balance ? ', then one for the balance' : ''}`;
-  if (args.sample && !args.checksum) return 'sample thins the checksum, and there is none; totals are always in full';
+  if (args.sample && !args.checksum && source_measures)
+    return 'sample picks the same keys on both sides, which a summary does not share with its source';
   if (args.recheck_seconds !== undefined && !args.window) return 'recheck_seconds has no effect without window';
   return undefined;
 }
