@@ -1,5 +1,5 @@
 import type { Ending } from '../deploy/contract.ts';
-import type { CheckResult } from '../quality/result.ts';
+import { auditName, type CheckResult } from '../quality/result.ts';
 import { readDifferences } from '../state/comparisons.ts';
 import { readJob, readSummary, type JobRecord } from '../state/jobs.ts';
 import { readSteps, type StepRecord } from '../state/progress.ts';
@@ -18,7 +18,11 @@ const about = ({ id, environment }: JobRecord, event: 'approval' | 'failure' | '
   key: `${event} ${id}`,
 });
 
-const describeCheck = ({ model, audit, outcome }: CheckResult) => `${model}: audit ${audit}: ${outcome}`;
+/** Amounts stay in the warehouse: the total or the mean of one row is that row's value. */
+function describeCheck({ model, audit, measure, outcome }: CheckResult): string {
+  const hasAmounts = auditName(audit) === 'reconcile' || measure === 'mean';
+  return `${model}: audit ${audit}: ${hasAmounts ? `${measure} is not as expected` : outcome}`;
+}
 
 const warningsIn = (steps: readonly StepRecord[]) =>
   steps.flatMap(({ warnings, batchesWithWarnings: count }) =>

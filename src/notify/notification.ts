@@ -3,7 +3,8 @@ export const EVENTS = ['approval', 'failure', 'warning', 'break'] as const;
 /** It leaves the warehouse, so it holds names, times and counts: never a row's values, SQL or PostgreSQL's messages. */
 export interface Notification {
   readonly event: (typeof EVENTS)[number];
-  readonly environment: string;
+  /** Null for what concerns them all. */
+  readonly environment: string | null;
   /** One line. Like the others, it is plain text, and is escaped when it is sent. */
   readonly title: string;
   readonly lines?: readonly string[];

@@ -16,6 +16,10 @@ export async function notify(tx: Transaction, { key, ...body }: Notification): P
   ]);
 }
 
+function wants({ events, environments }: Webhook, { event, environment }: Notification): boolean {
+  return events.includes(event) && (environment === null || !environments || environments.includes(environment));
+}
+
 /** Gives each new notification a delivery for each webhook that wants it. */
 export async function route(tx: Transaction, webhooks: readonly Webhook[]): Promise<void> {
   const rows = await tx.rows<{ id: string; body: Notification }>(
@@ -24,11 +28,7 @@ export async function route(tx: Transaction, webhooks: readonly Webhook[]): Prom
      RETURNING id, body`,
   );
   const deliveries = rows.flatMap(({ id, body }) =>
-    webhooks
-      .filter(
-        ({ events, environments }) => events.includes(body.event) && environments?.includes(body.environment) !== false,
-      )
-      .map(({ name }) => ({ id, name })),
+    webhooks.filter((webhook) => wants(webhook, body)).map(({ name }) => ({ id, name })),
   );
   if (deliveries.length === 0) return;
   await tx.rows(
