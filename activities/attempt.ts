@@ -4,10 +4,12 @@ import { discreetly } from '../src/deploy/failures.ts';
 import type { Store, Workplace } from '../src/deploy/store.ts';
 import { messageOf, TidemarkError } from '../src/errors.ts';
 import { hashOf } from '../src/model/hash.ts';
+import type { Chore } from '../src/notify/chores.ts';
 import { setNotice } from '../src/state/jobs.ts';
 import { tagOf, terminateBackends } from '../src/warehouse/backends.ts';
 import type { Database } from '../src/warehouse/database.ts';
 import { isTransient, RetryLater, SqlError } from '../src/warehouse/errors.ts';
+import { announcingFailure } from './chores.ts';
 import type { Slots } from './slots.ts';
 
 export interface Resources {
@@ -35,7 +37,7 @@ export function attempt<T>(
         job: await store.jobs.get(jobId),
         signal,
         site,
-        connections,
+        connections: connections && ((name, read) => connections(name, read, signal)),
         borrowSlot: (more) => slots.borrow(signal, more),
       }),
     ),
@@ -47,13 +49,15 @@ export function janitorAttempt<T>(
   database: Database,
   task: string,
   work: (database: Database) => Promise<T>,
+  chore: Chore = { name: 'The janitor', environment: null },
 ): Promise<T> {
   const id = `janitor_${hashOf(Context.current().info.workflowExecution?.runId).slice(0, 10)}`;
-  return supervise(database, id, task, (tagged) =>
+  const supervised = supervise(database, id, task, (tagged) =>
     work(tagged).catch((error: unknown) => {
       throw error instanceof SqlError && !isTransient(error) ? new TidemarkError(error.message) : error;
     }),
   );
+  return announcingFailure(database, chore, supervised);
 }
 
 /**

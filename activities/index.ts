@@ -17,6 +17,7 @@ import { notifyApproval } from '../src/notify/jobs.ts';
 import { updateJob, type JobUpdate } from '../src/state/jobs.ts';
 import type { Database } from '../src/warehouse/database.ts';
 import { attempt, toFailure } from './attempt.ts';
+import { announcingFailure } from './chores.ts';
 import { janitorActivities } from './janitor.ts';
 import { countBatch, countFailure, countJob } from './metrics.ts';
 import { reviewDiffActivities } from './review-diff.ts';
@@ -101,7 +102,12 @@ export function createActivities(database: Database, { slots, site, connections,
         ending.jobId,
         finishJob(database.brief, ending).then((phase) => countJob(ending.jobId, phase)),
       ),
-    tidemarkOpenRun: (tick: Tick) => briefly(tick.runId, openScheduledRun(database, resources.store, tick)),
+    tidemarkOpenRun: (tick: Tick) =>
+      announcingFailure(
+        database,
+        { name: 'The schedule', environment: tick.environment },
+        briefly(tick.runId, openScheduledRun(database, resources.store, tick)),
+      ),
     tidemarkReschedule: (planId: string) =>
       briefly(
         planId,

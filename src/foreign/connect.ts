@@ -1,13 +1,16 @@
+import { randomBytes } from 'node:crypto';
 import { TidemarkError } from '../errors.ts';
 import { Connection } from '../project/config-schema.ts';
 import type { Config } from '../project/config.ts';
 import { sql } from '../sql/text.ts';
+import { tagOf, terminateBackends } from '../warehouse/backends.ts';
 import { Database } from '../warehouse/database.ts';
 import { REWRITTEN_SINCE_SNAPSHOT } from '../warehouse/snapshots.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { suggest } from '../words.ts';
 import type { Reader } from './dialect.ts';
 import { postgresReader } from './postgres.ts';
+import { stoppable } from './stoppable.ts';
 
 const MAX_ATTEMPTS = 3;
 
@@ -28,23 +31,32 @@ export async function readSnapshot<T>(database: Database, work: (tx: Transaction
 }
 
 /** `readConnection`, with the config of whoever does the work. */
-export type OpenConnection = <T>(name: string, work: (reader: Reader) => Promise<T>) => Promise<T>;
+export type OpenConnection = <T>(
+  name: string,
+  work: (reader: Reader) => Promise<T>,
+  signal?: AbortSignal,
+) => Promise<T>;
 
-/** Opens one of the config's `connections`, read-only and in one snapshot, for as long as `work` takes. */
+/** Opens one of the config's `connections`, read-only and in one snapshot, for as long as `work` takes. `signal` ends its query. */
 export async function readConnection<T>(
   { connections, root }: Pick<Config, 'connections' | 'root'>,
   name: string,
   work: (reader: Reader) => Promise<T>,
+  signal?: AbortSignal,
 ): Promise<T> {
   const settings = connections.get(name.toLowerCase())?.();
   if (!settings) {
     const hint = suggest(name, connections.keys()) ?? 'Add it under `connections` in config.yaml.';
     throw new TidemarkError(`There is no connection ${name}. ${hint}`);
   }
-  if (settings.type !== 'postgres') return (await import('./mysql.ts')).readMysql(settings, root, work);
-  const database = Database.open(Connection.parse(settings), root, 1);
+  if (settings.type !== 'postgres') return (await import('./mysql.ts')).readMysql(settings, root, work, signal);
+  const database = Database.open(Connection.parse(settings), root, 2);
+  const id = `read_${randomBytes(5).toString('hex')}`;
+  const stop = () => database.transaction((tx) => terminateBackends(tx, id));
   try {
-    return await readSnapshot(database, (tx) => work(postgresReader(tx)));
+    return await readSnapshot(database.tagged(tagOf({ jobId: id, task: name, number: 1 })), (tx) =>
+      stoppable(signal, stop, () => work(postgresReader(tx))),
+    );
   } finally {
     await database.close();
   }

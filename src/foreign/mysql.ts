@@ -6,6 +6,7 @@ import { ConnectionError } from '../warehouse/errors.ts';
 import type { Reader, Row } from './dialect.ts';
 import { connectMysql } from './mysql-connection.ts';
 import { MYSQL, mysqlFamily, resultType } from './mysql-dialect.ts';
+import { stoppable } from './stoppable.ts';
 
 /** An error from MySQL or MariaDB. Its message may quote SQL and data. */
 export class MysqlError extends TidemarkError {
@@ -93,12 +94,14 @@ export async function readMysql<T>(
   settings: NamedConnection,
   root: string,
   work: (reader: Reader) => Promise<T>,
+  signal?: AbortSignal,
 ): Promise<T> {
   const connection = await connectMysql(settings, root);
+  const stop = () => readMysql(settings, root, (other) => other.rows(sql`KILL ${connection.threadId}`));
   try {
     const reader = mysqlReader(connection);
     for (const statement of BEGIN) await reader.rows(statement);
-    const result = await work(reader);
+    const result = await stoppable(signal, stop, () => work(reader));
     connection.end();
     return result;
   } catch (error) {

@@ -8,6 +8,7 @@ import { PROD } from '../model/environment.ts';
 import type { Graph } from '../model/graph.ts';
 import { isPartitioned, isView, type Model } from '../model/model.ts';
 import { sensorsOf } from '../model/sensors.ts';
+import { notifyChoreFailure } from '../notify/chores.ts';
 import { readEnvironment } from '../state/environments.ts';
 import { createJob, readJob } from '../state/jobs.ts';
 import { lockLedgers, readLedgers, relationsOf, saveEntries } from '../state/ledgers.ts';
@@ -71,7 +72,14 @@ export async function tickSensor(database: Database, store: Store, runner: Runne
         : { error: null, cursor: sensed.cursor ?? before.cursor, readyUntil: sensed.readyUntil ?? before.readyUntil };
     if (!(await saveSensorState(tx, environment, sensor.name, { ...before, ...outcome, tickedAt: firedAt })))
       throw new NotYet(`The cursor of ${sensor.name} has moved, so it is evaluated again.`);
-    if (sensed instanceof CodeFailed) return null;
+    if (sensed instanceof CodeFailed) {
+      await notifyChoreFailure(
+        tx,
+        { name: `Sensor ${sensor.name}`, environment },
+        `tidemark sensor list --environment ${environment}`,
+      );
+      return null;
+    }
 
     const { now } = await readWarehouseState(tx);
     const outlook = { environment, executionTime: now, isAhead: false, ignoreCron: false };

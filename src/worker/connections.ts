@@ -18,9 +18,9 @@ function configWith(location: ProjectLocation, name: string) {
 
 /** Opens the connections of the worker's own config, as it is now. Work waits for one that cannot be had. */
 export function followConnections(location: ProjectLocation): OpenConnection {
-  return async (name, work) => {
+  return async (name, work, signal) => {
     try {
-      return await readConnection(configWith(location, name), name, work);
+      return await readConnection(configWith(location, name), name, work, signal);
     } catch (error) {
       if (error instanceof ConnectionError) throw new NotYet(`Waiting for connection ${name}. ${error.message}`);
       if (!(error instanceof Error) || error.name !== 'MysqlError') throw error;

@@ -6,6 +6,15 @@ const ALL = `measures := (count(*), sum(amount), max(day)), checksum := (id, "ki
 const LANDED = `${EVENTS}; ALTER TABLE raw.events ADD at timestamptz; UPDATE raw.events SET at = (day + time '23:30' - interval '1 day') AT TIME ZONE 'UTC'`;
 const QUERY = `SELECT * FROM raw.events WHERE ${IN_BATCH}`;
 
+/** Cancels a plan while the other database has its query, which must then end. */
+async function cancelWhileRunning(box, countQueries) {
+  const handle = await box.apply();
+  await eventually(countQueries);
+  await handle.cancel();
+  await eventually(async () => (await countQueries()) === 0);
+  expect((await handle.wait()).phase).toBe('cancelled');
+}
+
 testWithMariadb('a model is held against MariaDB, which sends only totals', async () => {
   const erp = await mariadb(`SET time_zone = '+00:00';
     CREATE TABLE Events (id int, day date, kind varchar(9), amount decimal(9, 4), at timestamp, utc datetime, rate double);
@@ -48,6 +57,11 @@ testWithMariadb('a model is held against MariaDB, which sends only totals', asyn
   expect((await box.tidemark.reconcile('s.table')).breaks).toHaveLength(3);
   expect((await sent()) - before).toBeLessThan(30);
 
+  for (const name of ['table', 'sampled', 'instants', 'clocks']) box.removeModel(`s.${name}`);
+  model('s.query', "query := 'SELECT * FROM Events WHERE sleep(id) = 0'");
+  const sleeping = `SELECT 1 FROM information_schema.processlist WHERE state = 'User sleep'`;
+  await cancelWhileRunning(box, async () => (await erp.sql(sleeping)).length);
+
   model('s.table', "source := 'Nothing'");
   expect((await box.tidemark.reconcile('s.table')).errors[0].message).toContain("Nothing' doesn't exist");
   expect(await box.count(`tidemark.definitions AS d WHERE d::text LIKE '%${erp.password}%'`)).toBe(0);
@@ -70,6 +84,11 @@ test('work waits for a PostgreSQL that cannot be reached, and then compares', as
   box.configure(connections(erp.url));
   await handle.result();
   expect(await box.count(`tidemark.evidence WHERE status = 'passed'`)).toBe(20);
+
+  model('query := (SELECT * FROM raw.events WHERE pg_sleep(id * 600) IS NULL)');
+  await cancelWhileRunning(box, () =>
+    erp.count(`pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'`),
+  );
 
   model("query := (SELECT * FROM raw.events WHERE nextval('raw.counter') > 0)");
   expect((await box.tidemark.reconcile()).errors[0].message).toContain('read-only');

@@ -93,6 +93,7 @@ test('a sensor refreshes a whole table once for each key, and only its deployed 
     ...{ cursor: 'a', runId: null },
     error: "sensors/inbox.ts:3: its result, runs: expected one of the sensor's models: s.total",
   });
+  expect(await box.value(`SELECT body ->> 'title' FROM tidemark.notifications`)).toBe('Sensor inbox for prod failed');
   expect(await box.tidemark.sensors.reset('inbox', { cursor: 'z' })).toMatchObject([{ cursor: 'z', error: null }]);
   await tick({ runs: [{ key: 'a.csv' }] });
   expect(await box.value('SELECT n FROM s.twice')).toBe('10');

@@ -75,7 +75,7 @@ test('Q3: freshness and completeness follow the rows, whatever the kind, and a c
   expect(await box.count(`tidemark.latest_evidence WHERE model = 'shop.orders' AND status = 'failed'`)).toBe(2);
 });
 
-test('a schedule watches the SLAs while runs are paused, and a breach notifies once', async () => {
+test('a schedule watches the SLAs while runs are paused, and a breach or a failed tick notifies once', async () => {
   const hook = await receiver();
   const box = await sandbox({
     sql: `${EVENTS}; CREATE TABLE raw.loads AS SELECT now() AS at`,
@@ -120,7 +120,24 @@ test('a schedule watches the SLAs while runs are paused, and a breach notifies o
   expect(history.map(({ isBreach }) => isBreach)).toEqual([false, true, true, false, true]);
   expect(history[1]).toMatchObject({ term: 'freshness', expected: '3600', actual: expect.stringMatching(/^108\d\d$/) });
 
+  const all = (await box.tidemark.schedules.list()).map(({ id }) => client.schedule.getHandle(id));
+  await box.sql('ALTER TABLE tidemark.environments RENAME TO elsewhere');
+  for (const each of [...all, ...all]) await each.trigger('ALLOW_ALL');
+  await eventually(() => hook.received.length === 5);
+  await box.sql('ALTER TABLE tidemark.elsewhere RENAME TO environments');
+  expect(
+    hook.received
+      .slice(2)
+      .map(({ body }) => `${body.event} ${body.environment}: ${body.title}`)
+      .sort(),
+  ).toEqual([
+    'failure null: The janitor failed',
+    'failure prod: The schedule for prod failed',
+    'failure prod: The watch of SLAs for prod failed',
+  ]);
+
   box.model('shop.loads', '', 'SELECT * FROM raw.loads');
   await box.deploy();
   expect(await listed()).toEqual(['run active']);
+  expect(await box.count('tidemark.notifications')).toBe(5);
 });
