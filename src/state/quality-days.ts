@@ -1,6 +1,7 @@
 // The evidence, by feed and by day of the data.
 import type { Reach } from '../plan/lateness.ts';
 import type { CheckResult, CheckStatus } from '../quality/result.ts';
+import { sql } from '../sql/text.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { EVIDENCE_COLUMNS, type EvidenceRecord } from './evidence.ts';
 import { millis } from './jobs.ts';
@@ -32,37 +33,40 @@ const valuesOf = ({ environment, relations, feeds, first, last, model }: Quality
   model,
 ];
 
-/**
- * `daily` has each result once for each day that it covers; one without an interval counts on the day of its check. A
- * result stands until later ones of the same check cover its part of the day, and one that was rolled back stands only
- * while its intervals are still not done. Plans that were never promoted are left out. A quarantine of several
- * days is a break only on the days of its rows.
- */
-const DAILY = `
+/** `results` has the evidence near these days. Plans that were never promoted are left out. */
+const RESULTS = `
   WITH feeds AS (SELECT * FROM json_to_recordset($3) AS feed (model text, zone text, gaps tstzmultirange)),
   adopted AS (
     SELECT DISTINCT job AS run, model FROM tidemark.batches JOIN tidemark.jobs ON id = job
     WHERE relation = ANY($2) AND (environment <> $1 OR type = 'plan')
   ),
-  results AS (
-    SELECT evidence.*, coalesce(zone, 'UTC') AS zone, gaps,
-           CASE WHEN interval_start IS NULL THEN tstzrange(checked_at, checked_at + interval '1 microsecond')
-                ELSE tstzrange(interval_start, interval_end) END AS span
-    FROM tidemark.evidence LEFT JOIN feeds USING (model) LEFT JOIN adopted USING (run, model)
+  results AS NOT MATERIALIZED (
+    SELECT evidence.*, coalesce(zone, 'UTC') AS zone, gaps, starts, ends, tstzrange(starts, ends) AS span
+    FROM tidemark.evidence LEFT JOIN feeds USING (model) LEFT JOIN adopted USING (run, model),
+      LATERAL (SELECT coalesce(interval_start, date_bin('1 minute', checked_at, 'epoch')) AS starts) AS first,
+      LATERAL (SELECT coalesce(interval_end, starts + interval '1 minute') AS ends) AS last
     WHERE ($6::text IS NULL OR model = $6)
       AND coalesce(interval_end, checked_at) > $4::date - 1 AND coalesce(interval_start, checked_at) < $5::date + 2
       AND (environment = $1 AND run NOT IN (SELECT id FROM tidemark.jobs WHERE type = 'plan' AND promoted_at IS NULL)
            OR NOT rolled_back AND adopted.run IS NOT NULL)
-  ),
+  )`;
+
+const DAYS_OF_SPAN = `generate_series(greatest((starts AT TIME ZONE zone)::date, $4::date)::timestamp,
+  least(((ends - interval '1 microsecond') AT TIME ZONE zone)::date, $5::date)::timestamp, '1 day') AS day`;
+
+/**
+ * `daily` has each of these results once for each day that it covers; one without an interval counts on the day of its
+ * check. A result stands until later ones of the same check cover its part of the day, and one that was rolled back
+ * stands only while its intervals are still not done. A quarantine of several days is a break only on the days of its rows.
+ */
+const dailyOf = (results: string) => `
   caught AS (
     SELECT DISTINCT model, (lower(span) AT TIME ZONE zone)::date AS caught_on FROM tidemark.dead_letters JOIN feeds USING (model)
   ),
   parts AS (
     SELECT results.*, day::date, span <@ whole AS is_within_day,
            multirange(CASE WHEN interval_start IS NULL THEN whole ELSE whole * span END) AS part
-    FROM results,
-      generate_series(greatest((lower(span) AT TIME ZONE zone)::date, $4::date)::timestamp,
-                      least(((upper(span) - interval '1 microsecond') AT TIME ZONE zone)::date, $5::date)::timestamp, '1 day') AS day,
+    FROM ${results} AS results, ${DAYS_OF_SPAN},
       tstzrange(day AT TIME ZONE zone, (day + interval '1 day') AT TIME ZONE zone) AS whole
   ),
   daily AS (
@@ -84,14 +88,28 @@ export interface DayRecord {
   readonly variance: number | null;
 }
 
+const VARIANCE = `CASE WHEN status = 'passed' AND audit NOT LIKE 'reconcile%' THEN NULL WHEN variance = 0 THEN 0
+  WHEN expected ~ '^-?\\d+(\\.\\d+)?$' THEN round(abs(variance / nullif(expected::numeric, 0)), 12) END`;
+
+/** Nearly all results are passes that are days from any break of their audit. Those are only counted. */
 export function readQualityDays(tx: Transaction, scope: QualityScope): Promise<DayRecord[]> {
+  // Otherwise they are sorted on disk.
+  tx.defer(sql`SET LOCAL work_mem = '64MB'`);
   return tx.rows(
-    `${DAILY}, ranks AS (SELECT ARRAY['passed', 'quarantined', 'warned', 'failed'] AS ranked)
+    `${RESULTS}, troubled AS (
+       SELECT model, audit, range_agg(tstzrange(starts - interval '26 hours', ends + interval '26 hours')) AS near
+       FROM results WHERE status <> 'passed' GROUP BY 1, 2
+     ), ${dailyOf('(SELECT results.* FROM results JOIN troubled USING (model, audit) WHERE span && near)')},
+     quiet AS (
+       SELECT model, zone, starts, ends, count(*) AS checks, NOT bool_and(rolled_back) AS stands, max(${VARIANCE}) AS variance
+       FROM results LEFT JOIN troubled USING (model, audit) WHERE (span && near) IS NOT TRUE GROUP BY 1, 2, 3, 4
+     ), counted AS (
+       SELECT model, day::date, 'passed' AS verdict, stands, checks, variance FROM quiet, ${DAYS_OF_SPAN}
+       UNION ALL SELECT model, day, verdict, stands, 1, ${VARIANCE} FROM daily
+     ), ranks AS (SELECT ARRAY['passed', 'quarantined', 'warned', 'failed'] AS ranked)
      SELECT model, day::text, ranked[max(array_position(ranked, verdict)) FILTER (WHERE stands)] AS status,
-            count(*)::int AS checks, count(*) FILTER (WHERE verdict <> 'passed')::int AS breaks,
-            max(CASE WHEN expected ~ '^-?\\d+(\\.\\d+)?$' THEN round(abs(variance / nullif(expected::numeric, 0)), 12) END)
-              FILTER (WHERE status <> 'passed' OR audit LIKE 'reconcile%')::float8 AS variance
-     FROM daily, ranks GROUP BY model, day, ranked`,
+            sum(checks)::int AS checks, count(*) FILTER (WHERE verdict <> 'passed')::int AS breaks, max(variance)::float8 AS variance
+     FROM counted, ranks GROUP BY model, day, ranked`,
     valuesOf(scope),
   );
 }
@@ -104,7 +122,7 @@ export interface DayEvidence extends EvidenceRecord {
 /** The breaks that stand first, then the other breaks, then the passes, each newest first. */
 export function readDayEvidence(tx: Transaction, scope: QualityScope, limit: number): Promise<DayEvidence[]> {
   return tx.rows(
-    `${DAILY} SELECT ${EVIDENCE_COLUMNS}, stands FROM daily ORDER BY status = 'passed', NOT stands, daily.id DESC LIMIT $7`,
+    `${RESULTS}, ${dailyOf('results')} SELECT ${EVIDENCE_COLUMNS}, stands FROM daily ORDER BY status = 'passed', NOT stands, daily.id DESC LIMIT $7`,
     [...valuesOf(scope), limit],
   );
 }

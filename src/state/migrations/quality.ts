@@ -19,6 +19,7 @@ export const QUALITY = `
   );
   CREATE INDEX ON tidemark.check_results (model, id);
   CREATE INDEX ON tidemark.check_results (run);
+  CREATE INDEX ON tidemark.check_results (coalesce(interval_end, checked_at));
 
   CREATE VIEW tidemark.evidence AS
   SELECT id, checked_at, run, environment, model, source, audit, interval_start, interval_end,
