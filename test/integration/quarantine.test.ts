@@ -126,6 +126,9 @@ test('keys, references and audits of your own quarantine too, within their limit
     [1, 8, 13],
     '2026-01-02',
   ]);
+  expect((await box.tidemark.replay('shop.orders', { executionTime: DAY_6 })).warnings).toEqual([
+    expect.stringContaining('does not compute shop.kinds again'),
+  ]);
   expect((await box.tidemark.quarantined()).counts).toEqual({ 'shop.codes': 1, 'shop.orders': 3, 'shop.roomy': 20 });
 
   box.model('shop.kinds', 'kind FULL', `SELECT unnest(ARRAY['a', 'b', 'c', 'z']) AS kind`);
