@@ -17,6 +17,8 @@ const SETTINGS = [
   'keep_default_na',
 ] as const;
 
+const UNNAMED_HINT = 'If this line is a title above the header, remove it. Otherwise name or remove the column.';
+
 /** The rows below the header, each as a map. An empty field without quotes is NULL. */
 export function csvRows({ file, line: firstLine, text }: Fragment, written: Written | undefined): Written[] {
   const settings = fieldsOf(written, 'csv_settings', SETTINGS);
@@ -63,7 +65,8 @@ export function csvRows({ file, line: firstLine, text }: Fragment, written: Writ
       const value: Written = field === null ? { ...place, form: 'null' } : { ...place, form: 'field', text: field };
       // Spreadsheets add empty columns on the right.
       if (names[i]) entries.set(names[i], { ...top, value });
-      else if (field !== null) fail(top, `column ${i + 1} has no name, but a value on line ${place.line}`);
+      else if (field !== null)
+        fail(top, `column ${i + 1} has no name, but a value on line ${place.line}`, UNNAMED_HINT);
     }
     return { ...place, form: 'map', entries };
   });

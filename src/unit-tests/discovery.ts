@@ -1,8 +1,7 @@
 import { relative, resolve, sep } from 'node:path';
-import picomatch from 'picomatch';
 import { ProjectError, TidemarkError, type Problem } from '../errors.ts';
 import type { Config } from '../project/config.ts';
-import { isFile, listFiles, readProjectFile } from '../project/files.ts';
+import { isFile, projectFiles, readProjectFile } from '../project/files.ts';
 import type { Fragment } from '../sql/tokens.ts';
 import { tableKey } from './table-key.ts';
 import { mapOf, readYaml, type Entry } from './written.ts';
@@ -26,9 +25,8 @@ export interface TestSelection {
   readonly patterns?: readonly string[];
 }
 
-function testFiles({ root, ignore_patterns }: Config): string[] {
-  const isIgnored = picomatch(ignore_patterns.flatMap((pattern) => [`**/${pattern}`, `**/${pattern}/**`]));
-  return listFiles(root, 'tests').filter((file) => /\/test[^/]*\.ya?ml$/i.test(file) && !isIgnored(file));
+function testFiles(config: Config): string[] {
+  return projectFiles(config, 'tests').filter((file) => /\/test[^/]*\.ya?ml$/i.test(file));
 }
 
 export function testsIn(source: Fragment): FoundTest[] {
