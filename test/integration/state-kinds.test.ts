@@ -243,7 +243,7 @@ test("prod's writers wait from the last copy until the switch", async () => {
   const handle = await box.apply();
   await eventually(async () => (await handle.status()).notice);
   const run = await box.tidemark.run('prod', at(7));
-  await eventually(async () => (await run.status()).notice?.includes('copying shop.log'));
+  await eventually(async () => (await run.status()).notice?.includes('about to promote a change of shop.log'));
   await reader.sql('COMMIT');
   await Promise.all([handle.result(), run.result()]);
   expect(await box.sql('SELECT count(*), count(DISTINCT id), count(kind) FROM shop.log')).toEqual([['18', '18', '3']]);
