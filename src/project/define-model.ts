@@ -40,15 +40,16 @@ export interface ProjectScope {
 }
 
 /** Reports all of a model's problems, and gives its definition if enough of it could be read. */
-export async function defineModel(model: ModelFile, project: ProjectScope): Promise<Definition | undefined> {
+export function defineModel(model: ModelFile, project: ProjectScope): Definition | undefined {
   const { config, problems } = project;
   const { source, header, entries, name = 'unnamed.model' } = model;
   const [schema = 'unnamed', table = 'model'] = header?.name.slice(-2) ?? [];
   // It is defined as a view would be, and then never deployed.
   const isSubquery = isEmbedded(model);
+  const { kind: writtenKind, partitioned_by: partitionedBy } = entries;
   const kind: Kind | undefined =
-    entries.kind && !isSubquery
-      ? await problems.attemptAsync(readKind(entries.kind, source.file, config, problems, entries.partitioned_by))
+    writtenKind && !isSubquery
+      ? problems.attempt(() => readKind(writtenKind, source.file, config, problems, partitionedBy))
       : { name: 'VIEW' };
 
   const locals: MacroScope['locals'] = new Map();

@@ -49,10 +49,7 @@ export class Definer {
       subqueryOf: (name) => this.#embedded.get(name),
     });
     const hooks = () => problems.attempt(() => hooksFor(config.default_target_environment, []));
-    let waiting = await this.define([
-      ...this.files.filter(isEmbedded),
-      ...this.files.filter((file) => !isEmbedded(file)),
-    ]);
+    let waiting = this.define([...this.files.filter(isEmbedded), ...this.files.filter((file) => !isEmbedded(file))]);
     try {
       while (waiting.length > 0) {
         const isReady = ({ pending: { need, names } }: Waiting) =>
@@ -64,7 +61,7 @@ export class Definer {
         }
         const [ready, rest] = [waiting.filter(isReady), waiting.filter((item) => !isReady(item))];
         if (ready.length === 0) break;
-        waiting = [...rest, ...(await this.define(ready.map(({ file }) => file)))];
+        waiting = [...rest, ...this.define(ready.map(({ file }) => file))];
       }
     } finally {
       await this.#columns.close();
@@ -88,12 +85,12 @@ export class Definer {
     return required(definer.#defined.get(name), name);
   }
 
-  private async define(files: readonly ModelFile[]): Promise<Waiting[]> {
+  private define(files: readonly ModelFile[]): Waiting[] {
     const waiting: Waiting[] = [];
     for (const file of files) {
       if (this.#faulty.has(file.source.file)) continue;
       try {
-        const definition = await this.scope.problems.attemptAsync(defineModel(file, this.scope));
+        const definition = this.scope.problems.attempt(() => defineModel(file, this.scope));
         if (!definition) this.#faulty.add(file.source.file);
         else this.#defined.set(definition.name, definition);
         if (definition && isEmbedded(file)) this.#embedded.set(definition.name, toEmbedded(definition));

@@ -2,18 +2,27 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { posix, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { fail } from '../errors.ts';
-import type { Fragment } from '../sql/tokens.ts';
+import { placeOfIndex, type Fragment } from '../sql/tokens.ts';
 
-const UTF8 = new TextDecoder('utf-8', { fatal: true });
-
-/** A project file as text, the same whatever its line ends. */
-export function readProjectFile(root: string, file: string): Fragment {
-  const bytes = readFileSync(resolve(root, file));
+/** A file's bytes as text, the same whatever its line ends. */
+export function decodeFile(file: string, bytes: Uint8Array, encoding: string, hint: string): string {
+  const decode = (fatal: boolean) => {
+    const decoder = new TextDecoder(encoding, { fatal });
+    // Unless it streams, Node reads windows-1252 as Latin-1, which has no euro sign.
+    return (decoder.decode(bytes, { stream: encoding !== 'utf-8' }) + decoder.decode()).replace(/\r\n?/g, '\n');
+  };
   try {
-    return { file, line: 1, text: UTF8.decode(bytes).replace(/\r\n?/g, '\n') };
+    return decode(true);
   } catch {
-    return fail({ file, line: 1 }, 'this file is not UTF-8 text', 'Save it with the encoding UTF-8.');
+    const text = decode(false);
+    const place = placeOfIndex({ file, line: 1, text }, text.indexOf('\ufffd'));
+    return fail(place, `this file is not ${encoding.toUpperCase()} text`, hint);
   }
+}
+
+export function readProjectFile(root: string, file: string): Fragment {
+  const text = decodeFile(file, readFileSync(resolve(root, file)), 'utf-8', 'Save it with the encoding UTF-8.');
+  return { file, line: 1, text };
 }
 
 export function isFile(root: string, file: string): boolean {

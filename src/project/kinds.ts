@@ -1,7 +1,4 @@
-import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
-import { posix, resolve } from 'node:path';
-import { pipeline } from 'node:stream/promises';
+import { posix } from 'node:path';
 import { z } from 'zod';
 import { fail, type Problems } from '../errors.ts';
 import type { CsvSettings, Kind } from '../model/kind.ts';
@@ -11,13 +8,11 @@ import type { Config } from './config.ts';
 import { isFile } from './files.ts';
 import * as header from './header.ts';
 import { INCREMENTAL_KINDS } from './incremental-kinds.ts';
+import { readSeedFile } from './seed-file.ts';
 import { harmless, keyed } from './validate.ts';
 
 const SUPPORTED = ['VIEW', 'FULL', 'SEED', 'EMBEDDED', ...Object.keys(INCREMENTAL_KINDS)];
 const SQLMESH_ONLY = /^(MANAGED|(DBT_)?CUSTOM|EXTERNAL)$/;
-
-export const onlyFalse = (remedy: string) =>
-  header.flag.refine((value) => !value, `only false is supported. ${remedy}`).optional();
 
 const View = keyed({ materialized: header.flag.default(false) });
 const Full = keyed({});
@@ -33,10 +28,18 @@ const Csv = keyed({
   escapechar: character.optional(),
   doublequote: harmless,
   skipinitialspace: header.flag.default(false),
-  lineterminator: header.text.transform((text) => text.replace('\\r', '\r').replace('\\n', '\n')).optional(),
+  lineterminator: header.text
+    .transform((text) => text.replace('\\r', '\r').replace('\\n', '\n'))
+    .pipe(z.string().min(1, 'expected at least one character'))
+    .optional(),
   encoding: header.field(encodingOf, "an encoding such as 'utf-8', 'utf-16' or 'windows-1252'").default('utf-8'),
   na_values: header.phrase.transform(nullValuesOf).default([]),
-  keep_default_na: onlyFalse("Only empty fields are NULL; list other markers, as in na_values = ('NA', 'null')."),
+  keep_default_na: header.flag
+    .refine(
+      (value) => !value,
+      "only false is supported. Only empty fields are NULL; list other markers, as in na_values = ('NA', 'null').",
+    )
+    .optional(),
 });
 
 function encodingOf(value: Phrase): string | undefined {
@@ -60,13 +63,13 @@ function nullValuesOf(value: Phrase): CsvSettings['nullValues'] {
 }
 
 /** Gives nothing if the kind has problems. */
-export async function readKind(
+export function readKind(
   written: Phrase,
   modelFile: string,
   config: Config,
   problems: Problems,
   partitionedBy?: Phrase,
-): Promise<Kind | undefined> {
+): Kind | undefined {
   const call = header.readCall(written);
   const name = call.name.toUpperCase();
   const read = <Schema extends z.ZodObject>(schema: Schema, body: Phrase | undefined, subject = `kind ${name}`) =>
@@ -94,7 +97,7 @@ export async function readKind(
       const path = seedPath(kind.path, modelFile);
       if (!isFile(config.root, path))
         fail(written, `there is no file ${path}`, "The path is relative to the model's file.");
-      return { name, path, digest: await digestOf(resolve(config.root, path)), csv: csvSettings(csv) };
+      return { name, path, digest: readSeedFile(config.root, path).digest, csv: csvSettings(csv) };
     }
     default:
       if (SQLMESH_ONLY.test(name))
@@ -123,10 +126,4 @@ function csvSettings(csv: z.output<typeof Csv>): CsvSettings {
     encoding: csv.encoding,
     nullValues: csv.na_values,
   };
-}
-
-async function digestOf(path: string): Promise<string> {
-  const hash = createHash('sha256');
-  await pipeline(createReadStream(path), hash);
-  return hash.digest('hex');
 }

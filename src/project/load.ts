@@ -95,10 +95,7 @@ export async function readProject(location: ProjectLocation, problems: Problems)
   const { definitions: defined, embedded, hooksFor } = await definer.defineAll();
   const definitions = code?.attachTo(defined, embedded, scope.modelNames) ?? defined;
 
-  for (const audit of scope.audits.values()) {
-    const definition = await problems.attemptAsync(defineStandaloneAudit(audit, defaults, scope));
-    if (definition) definitions.push(definition);
-  }
+  definitions.push(...problems.each(scope.audits.values(), (audit) => defineStandaloneAudit(audit, defaults, scope)));
 
   const externalModels = readExternalModels(config, problems);
   const audited = withSourceChecks(definitions, externalModels, scope);

@@ -13,26 +13,35 @@ const MAX_BIGINT = 2n ** 63n - 1n;
 
 /** Narrows down the type of an undeclared column as its values go by. */
 export class TypeGuess {
+  /** A value has space around it, which only text would keep. */
+  isPadded = false;
   #candidates = ['bigint', 'numeric', 'boolean'];
   #hasValues = false;
   #isNumberInSomeLocale = true;
   #firstDoubt?: { place: Place; value: string };
 
   constructor(
-    private readonly name: string,
+    readonly name: string,
     private readonly delimiter: string,
   ) {}
 
-  see(field: string, place: Place): void {
+  /** Gives the field as it is. */
+  see(field: string, place: Place): string {
+    const narrowest = this.#candidates[0];
+    if (narrowest === undefined && !this.#isNumberInSomeLocale) return field;
     const value = field.trim();
-    if (value === '' || (this.#candidates.length === 0 && !this.#isNumberInSomeLocale)) return;
+    this.isPadded ||= value.length < field.length;
+    if (value !== '' && !(this.#hasValues && narrowest && holds(narrowest, value))) this.narrow(value, place);
+    return field;
+  }
+
+  private narrow(value: string, place: Place): void {
     if (this.#hasValues && this.#candidates.includes('numeric') && TOTAL.test(value)) {
       const hint = `Remove this row if it is a total, or declare the model's columns with ${this.name} as text.`;
       fail(place, `${value} follows the numbers of column ${this.name}`, hint);
     }
     this.#hasValues = true;
-    if (!this.#candidates.every((type) => holds(type, value)))
-      this.#candidates = this.#candidates.filter((type) => holds(type, value));
+    this.#candidates = this.#candidates.filter((type) => holds(type, value));
     if (DECIMAL.test(value)) return;
     if (SHOWN_NUMBER.test(value.normalize('NFKC'))) this.#firstDoubt ??= { place, value };
     else this.#isNumberInSomeLocale = false;
@@ -60,7 +69,7 @@ function holds(type: string, value: string): boolean {
 }
 
 /** Gives the value to load, or nothing for NULL. */
-type Guard = (field: string, place: Place) => string | undefined;
+export type Guard = (field: string, place: Place) => string | undefined;
 
 const UNAMBIGUOUS_DATE = /^(\d{4}[-/.]\d\d?[-/.]\d|\d{8}\b|-?infinity$|(\d\d?[- ])?[a-z]{3,9}\.?[- ](\d\d?,? )?\d{4})/i;
 
@@ -68,13 +77,17 @@ const UNAMBIGUOUS_DATE = /^(\d{4}[-/.]\d\d?[-/.]\d|\d{8}\b|-?infinity$|(\d\d?[- 
 export function guardFor({ name, type }: Column): Guard {
   if (/^(text|character|"char"|name|citext)/.test(type)) return (field) => field;
   const isInteger = /^(smallint|integer|bigint)$/.test(type);
+  const [isDate, hasDate] = [type === 'date', /^(date|timestamp[^[]*)$/.test(type)];
+  const isLocal = /^timestamp.* without time zone$/.test(type);
   const scale = /^numeric\(\d+,(\d+)\)$/.exec(type)?.[1];
+  const precision = /^time(?:stamp)?\((\d)\)[^[]*$/.exec(type)?.[1];
+  const finerSeconds = precision && new RegExp(String.raw`:\d\d\.\d{${precision}}0*[1-9]`);
   const refuse = (value: string, place: Place, fault: string, hint: string) =>
     fail(place, `${value} in column ${name} ${fault}`, hint);
   return (field, place) => {
     const value = field.trim();
     if (value === '') return undefined;
-    if (/^(date|timestamp[^[]*)$/.test(type) && !UNAMBIGUOUS_DATE.test(value)) {
+    if (hasDate && !UNAMBIGUOUS_DATE.test(value)) {
       const fault = /^\d\d?[-/.]\d\d?[-/.]\d/.test(value)
         ? 'is ambiguous: day or month may come first'
         : 'is not a date';
@@ -85,21 +98,21 @@ export function guardFor({ name, type }: Column): Guard {
         'Write dates as YYYY-MM-DD. List markers of missing values under na_values in csv_settings.',
       );
     }
-    if (type === 'date' && /[ T]\d\d?:\d\d/.test(value) && !/[ T]0?0:00(:00(\.0+)?)?Z?$/.test(value)) {
+    if (isDate && /[ T]\d\d?:\d\d/.test(value) && !/[ T]0?0:00(:00(\.0+)?)?Z?$/.test(value)) {
       refuse(value, place, 'has a time of day, which a date would lose', `Declare ${name} as timestamp.`);
     }
-    if (/^timestamp.* without time zone$/.test(type) && /:\d\d(\.\d+)? ?[+-](?!00:?(00)?$)\d/.test(value)) {
+    if (isLocal && /:\d\d(\.\d+)? ?[+-](?!00:?(00)?$)\d/.test(value)) {
       refuse(value, place, 'has a UTC offset, which a timestamp would ignore', `Declare ${name} as timestamptz.`);
     }
-    if (scale !== undefined && decimalsIn(value) > Number(scale)) {
+    if (finerSeconds ? finerSeconds.test(value) : scale !== undefined && decimalsIn(value) > Number(scale)) {
       refuse(value, place, `would be rounded by ${type}`, 'Declare more decimals, or round the value in the file.');
     }
     // An export writes 2.0 for a whole number when its column has an empty field.
-    return isInteger ? value.replace(/(?<=\d)\.0+$/, '') : value;
+    return isInteger && value.includes('.') ? value.replace(/(?<=\d)\.0+$/, '') : value;
   };
 }
 
 function decimalsIn(value: string): number {
-  const [, fraction = '', exponent = '0'] = /^[+-]?\d*\.?(\d*?)0*(?:e([+-]?\d+))?$/i.exec(value) ?? [];
+  const [, fraction = '', exponent = '0'] = /^[+-]?\d*(?:\.(\d*[1-9])?0*)?(?:e([+-]?\d+))?$/i.exec(value) ?? [];
   return fraction.length - Number(exponent);
 }

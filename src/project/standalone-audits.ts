@@ -13,11 +13,11 @@ import { ModelHeader } from './model-header.ts';
  * A standalone audit is deployed as a view that has no data, no public name and one check. So it gets what models
  * have: its cron, its place after what it reads, and a ledger of when it last ran.
  */
-export async function defineStandaloneAudit(
+export function defineStandaloneAudit(
   { standalone, ...audit }: Audit,
   defaults: Entries,
   project: ProjectScope,
-): Promise<Definition | undefined> {
+): Definition | undefined {
   if (!standalone || audit.skip) return undefined;
   const { file, line, query } = audit;
   if (query.tokens.some(({ text }) => text.toLowerCase() === '@this_model'))
@@ -41,7 +41,7 @@ export async function defineStandaloneAudit(
     on_virtual_update: [],
     session_properties: {},
   };
-  const definition = await defineModel(
+  const definition = defineModel(
     {
       source: { file, line, text: query.text },
       start,

@@ -1,3 +1,5 @@
+import { truncateSync } from 'node:fs';
+import { join } from 'node:path';
 import { sandbox } from '../support/sandbox.ts';
 
 function addSeed(box, name, csv, header = '', settings = '') {
@@ -27,6 +29,8 @@ test('D15: values arrive exactly, and types are inferred only where they lose no
     'columns (day date, n int)',
     "na_values = ('NA')",
   );
+  addSeed(box, 'padded', 'n,t\n 1 , a \n ,b\n');
+  addSeed(box, 'euro', Buffer.from('t\n\x80\n', 'latin1'), '', "encoding = 'cp1252'");
   addSeed(box, 'codes', 'ip,phone\n10.200.100.254,030 123 456\n10.0.0.1,+49\n');
   await box.deploy();
   expect(await typesOf(box, 'exact')).toBe('text bigint numeric numeric text boolean text');
@@ -39,6 +43,11 @@ test('D15: values arrive exactly, and types are inferred only where they lose no
     ['2026-03-04', null],
   ]);
   expect(await typesOf(box, 'codes')).toBe('text text');
+  expect(await box.sql('SELECT n + 0, t FROM s.padded ORDER BY n')).toEqual([
+    ['1', ' a '],
+    [null, 'b'],
+  ]);
+  expect(await box.value('TABLE s.euro')).toBe('€');
 });
 
 test('D15: a file gives the same rows however it was saved', async () => {
@@ -80,11 +89,17 @@ test('D15: what is ambiguous or faulty is named with its line, all in one plan',
     minus: ['a\n−7\n2\n', '', /2: −7 in column a may be a formatted number/],
     total: ['id,n\n1,5\n2,6\nTotal,11\n', '', /4: Total follows the numbers of column id/],
     rounded: ['a\n1.005\n', 'columns (a numeric(6, 2))', /2: 1.005 in column a would be rounded/],
+    seconds: [
+      'a\n2026-03-04 10:00:00.0\n2026-03-04 10:00:00.5\n',
+      'columns (a timestamp(0))',
+      /3: .* would be rounded/,
+    ],
+    late: [`a\n${'1234567\n'.repeat(50_000)}x\n`, 'columns (a int)', /50002: column a: .*"x"/],
     not_a_number: ['t,a\n"x\ny",1\nz,NA\n', 'columns (t text, a int)', /4: .*"NA"/],
     unquoted: ['id,name,zip\n1,Smith, Ann,\n', '', /2: this row has 4 fields/],
     open_quote: ['a\n1\n"b\nc\n', '', /3: quote not closed/],
     nul: ['a\nb\0c\n', '', /2: this row holds a NUL/],
-    latin: [Buffer.from('a\nZoë\n', 'latin1'), '', /1: this file is not UTF-8 text\n.*encoding/],
+    latin: [Buffer.from('a\nZoë\n', 'latin1'), '', /2: this file is not UTF-8 text\n.*encoding/],
     empty: ['', '', /1: this seed is empty/],
   };
   for (const [name, [csv, header]] of Object.entries(faulty)) addSeed(box, name, csv, header);
@@ -102,4 +117,17 @@ test('an edited value rebuilds a seed, and other line ends do not', async () => 
   addSeed(box, 'a', 'id\n2\n');
   await box.deploy();
   expect(await box.sql('TABLE s.a')).toEqual([['2']]);
+
+  // An audit ties the seed to another model, whose change has the seed compiled again.
+  box.model('s.ids', 'kind FULL', 'SELECT 2 AS id');
+  addSeed(box, 'a', 'id\n2\n', 'audits (relationships(column := id, target := s.ids, field := id))');
+  await box.deploy();
+  box.model('s.ids', 'kind FULL', 'SELECT generate_series(2, 3) AS id');
+  box.write({ 'seeds/a.csv': 'id\n3\n' });
+  await box.deploy('prod', { selectModels: ['s.ids'] });
+  expect(await box.sql('TABLE s.ids')).toHaveLength(2);
+  expect(await box.sql('TABLE s.a')).toEqual([['2']]);
+
+  truncateSync(join(box.root, 'seeds/a.csv'), 3e9);
+  await expect(box.plan()).rejects.toThrow('seeds/a.csv:1: this seed has 3000 MB; the limit is 250');
 });

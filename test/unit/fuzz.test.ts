@@ -52,7 +52,7 @@ async function fuzz(texts) {
     const scope = { config, problems, columnsOf, modelNames: new Set(['s.t']), audits: new Map() };
     try {
       for (const file of readModelFile({ file: 'm.sql', line: 1, text }, {}, config, problems))
-        await defineModel(file, scope);
+        defineModel(file, scope);
       problems.throwIfAny();
       results++;
     } catch (error) {
