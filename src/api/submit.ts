@@ -4,7 +4,7 @@ import { waitUntil } from '../local/processes.ts';
 import type { Model } from '../model/model.ts';
 import type { PlanSummary } from '../plan/plan.ts';
 import type { Config } from '../project/config.ts';
-import { hashChunks, Seed } from '../project/seed.ts';
+import { readSeed } from '../project/seed.ts';
 import { readDeployment, saveDeployment } from '../state/deployments.ts';
 import { readDeploymentId } from '../state/environments.ts';
 import { createJob, type JobRequest } from '../state/jobs.ts';
@@ -142,12 +142,10 @@ async function storeSeed(tx: Transaction, root: string, { definition, version }:
   if (kind.name !== 'SEED' || id === undefined || (await hasSeed(tx, id))) return;
   await lockTopic(tx, 'seeds');
   if (await hasSeed(tx, id)) return;
-  const seed = await Seed.open(root, definition, kind);
-  let position = 0;
-  const stored = await hashChunks(seed.chunks(version.columns), ({ data }) => saveSeedChunk(tx, id, position++, data));
+  const { chunks } = readSeed(root, definition, kind, version.columns);
+  for (const [position, { data }] of chunks.entries()) await saveSeedChunk(tx, id, position, data);
   // So that a seed without rows counts as stored too.
-  if (position === 0) await saveSeedChunk(tx, id, 0, '');
-  if (stored !== id) throw new TidemarkError(`${kind.path} has changed since the plan was made; plan again.`);
+  if (chunks.length === 0) await saveSeedChunk(tx, id, 0, '');
 }
 
 function describeChanges({ changes }: PlanSummary): string {

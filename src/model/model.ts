@@ -31,6 +31,8 @@ export interface Shape {
   /** The hash under which a seed's rows are stored. */
   readonly seedRows?: string;
   readonly seedValues?: SeedValues;
+  /** The hash of the file and the settings that those came from. */
+  readonly seedSource?: string;
   /** Its query could not be compiled without running its pre-statements. */
   readonly isUnchecked?: true;
 }

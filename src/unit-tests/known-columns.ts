@@ -2,12 +2,12 @@ import { Problems, type Place } from '../errors.ts';
 import type { Column, Definition } from '../model/definition.ts';
 import type { Shape } from '../model/model.ts';
 import type { Project } from '../project/load.ts';
-import { Seed } from '../project/seed.ts';
 import { bindModels } from '../sql/bind.ts';
 import type { Template } from '../sql/template.ts';
 import { readColumns } from '../warehouse/catalog.ts';
 import { compileModels } from '../warehouse/compile.ts';
 import type { Database } from '../warehouse/database.ts';
+import { seedShape } from '../warehouse/seed-shape.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { selectList } from './select-list.ts';
 import { tableKey } from './table-key.ts';
@@ -51,7 +51,7 @@ export async function findColumns(finder: ColumnFinder, tables: Iterable<string>
       declaredColumns
         ? spell(declaredColumns, model)
         : kind.name === 'SEED'
-          ? Seed.open(project.config.root, model, kind).then((seed) => seed.inferColumns())
+          ? database.read(async (tx) => (await seedShape(tx, project.config.root, model, kind)).columns)
           : Promise.resolve(undefined),
     );
     if (columns) shapes.set(name, { columns });

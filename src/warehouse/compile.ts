@@ -5,7 +5,6 @@ import { placeOfKey, readsItself, type Column, type Definition } from '../model/
 import type { SeedKind } from '../model/kind.ts';
 import type { Shape } from '../model/model.ts';
 import type { Candidate } from '../plan/versions.ts';
-import { ColumnHasher, hashChunks, Seed } from '../project/seed.ts';
 import { compilableCheck } from '../quality/check-sql.ts';
 import { missingNameRemedy } from '../sql/foreign.ts';
 import type { Bindings } from '../sql/template.ts';
@@ -18,6 +17,7 @@ import { declarationIn } from './declarations.ts';
 import { refuseMidnightBounds } from './midnight-bounds.ts';
 import { isTransient, SqlError } from './errors.ts';
 import { columnDefinitions, sessionSettings, shapeSql, typedNull, uncastSql } from './relations.ts';
+import { seedShape } from './seed-shape.ts';
 import { bindItself } from './self-reading.ts';
 import type { Statement, Transaction } from './transaction.ts';
 
@@ -153,40 +153,22 @@ class Compiler {
     return {};
   }
 
-  /** Loads the rows too, so that a value that does not fit its column is found before any work. */
   private async compileSeed(definition: Definition, kind: SeedKind): Promise<Omit<Shape, 'columns'>> {
     await this.tx.run(sql`SAVEPOINT model`);
-    const seed = await Seed.open(this.root, definition, kind);
     const table = this.claim(definition.name);
-    const written = definition.declaredColumns ?? (await seed.inferColumns());
-    const create = {
-      sql: sql`CREATE TABLE ${table} (${columnDefinitions(written)})`,
-      origin: placeOfKey(definition, 'columns'),
-    };
+    const create = (columns: readonly Column[]) =>
+      this.tx.run({
+        sql: sql`CREATE TABLE ${table} (${columnDefinitions(columns)})`,
+        origin: placeOfKey(definition, 'columns'),
+      });
+    if (definition.declaredColumns) await create(definition.declaredColumns);
+    const declared = definition.declaredColumns && { table, columns: await this.columnsOf(table) };
+    const { columns, ...traits } = await seedShape(this.tx, this.root, definition, kind, declared);
+    if (!declared) await create(columns);
     const { bindings, samples } = this.bindings();
     const checks = this.checksOf(definition, bindings);
-    await this.tx.run(create, ...samples(), ...checks);
-
-    const columns = await this.columnsOf(table);
-    const hasher = new ColumnHasher(columns.length);
-    const seedRows = await hashChunks(seed.chunks(columns), async ({ data, lines }) => {
-      hasher.add({ data, lines });
-      if (!definition.declaredColumns) return;
-      try {
-        await this.tx.copy(sql`COPY ${table} FROM STDIN`, data);
-      } catch (error) {
-        if (!(error instanceof SqlError) || isTransient(error)) throw error;
-        const [, row, column] = /line (\d+)(?:, column ([^:]+))?/.exec(error.reported.where ?? '') ?? [];
-        const hint =
-          'Correct the value or the declared type. Numbers are written like 1234.5; list markers of missing values under na_values in csv_settings.';
-        fail(
-          { file: kind.path, line: lines[Number(row) - 1] ?? 1 },
-          `${column ? `column ${column}: ` : ''}${error.reported.message}`,
-          hint,
-        );
-      }
-    });
-    return { seedRows, seedValues: hasher.finish() };
+    await this.tx.run(...samples(), ...checks);
+    return traits;
   }
 
   private checksOf(definition: Definition, bindings: Bindings): Statement[] {

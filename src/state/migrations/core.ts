@@ -10,6 +10,9 @@ export const CORE = `
   CREATE TABLE tidemark.definitions (id text PRIMARY KEY, body json NOT NULL);
   CREATE TABLE tidemark.versions (id text PRIMARY KEY, body json NOT NULL);
   CREATE TABLE tidemark.seeds (id text, position int, data text NOT NULL, PRIMARY KEY (id, position));
+  -- Compressing the rows would take longer than parsing and loading them.
+  ALTER TABLE tidemark.seeds ALTER data SET STORAGE EXTERNAL;
+  CREATE INDEX ON tidemark.versions ((body ->> 'seedSource')) WHERE body ->> 'seedSource' IS NOT NULL;
 
   CREATE TABLE tidemark.relations (
     id text PRIMARY KEY,
