@@ -1,11 +1,11 @@
 import type { Alias, ColumnRef, JoinExpr, Node, RangeVar, SelectStmt } from 'libpg-query';
 import { required, type Place } from '../errors.ts';
 import type { Column } from '../model/definition.ts';
-import { locationsIn, parseStatement } from '../sql/parse.ts';
+import { locationsIn, parseStatement, timeHolesIn } from '../sql/parse.ts';
 import type { Template } from '../sql/template.ts';
 import { placeOfIndex } from '../sql/tokens.ts';
-import { as, nameParts } from '../sql/tree.ts';
-import { callsIn, conjuncts, equated, impliedName, nodesIn } from './syntax.ts';
+import { as, conjuncts, nameParts } from '../sql/tree.ts';
+import { callsIn, equated, impliedName, nodesIn } from './syntax.ts';
 import { derive, either, timeTypeOf, valueFrom, type Leaf, type Value } from './value.ts';
 
 export interface Field extends Value {
@@ -61,12 +61,14 @@ export class Query {
   readonly #subqueries = new Map<Node | undefined, Block>();
   readonly #values = new Map<Node, Value>();
   readonly #indexOf: (location: number | undefined) => number;
+  readonly #holeAt: ReturnType<typeof timeHolesIn>;
 
   constructor(
     private readonly template: Template,
     private readonly tableOf: (reference: RangeVar) => Table | undefined,
   ) {
     this.#indexOf = locationsIn(template.text);
+    this.#holeAt = timeHolesIn(template);
     this.root = this.read(required(as(parseStatement(template), 'SelectStmt'), 'query'), undefined);
   }
 
@@ -98,9 +100,7 @@ export class Query {
       return result?.outputs[0] ?? NOTHING;
     }
     if (!constant) return derive(node, (part) => this.valueOf(part, block));
-    const at = this.#indexOf(constant.location);
-    const hole = this.template.holes.find(({ start, end }) => start <= at && at < end);
-    const point = hole?.type === 'time' ? hole.macro.split('_')[0] : undefined;
+    const point = this.#holeAt(constant.location)?.macro.split('_')[0];
     return point === 'start' || point === 'end' ? valueFrom(point) : NOTHING;
   }
 

@@ -33,12 +33,6 @@ export function wordOf(node: Node | undefined): string | undefined {
   return as(node, 'A_Const')?.sval?.sval?.trim().toLowerCase();
 }
 
-export function conjuncts(condition: Node | undefined): Node[] {
-  const logic = as(condition, 'BoolExpr');
-  if (logic?.boolop === 'AND_EXPR') return (logic.args ?? []).flatMap(conjuncts);
-  return condition ? [condition] : [];
-}
-
 /** The two sides of an `=`. */
 export function equated(node: Node): Node[] {
   const { kind, name, lexpr, rexpr } = as(node, 'A_Expr') ?? {};

@@ -1,6 +1,7 @@
 import { hasSqlDetails, loadModule, parseSync, type Node } from 'libpg-query';
 import { fail, messageOf } from '../errors.ts';
 import { syntaxRemedy } from './foreign.ts';
+import type { Template, TimeHole } from './template.ts';
 import { placeOfCodePoint, type Fragment } from './tokens.ts';
 
 await loadModule();
@@ -49,4 +50,13 @@ export function locationsIn(text: string): (location: number | undefined) => num
     indexes[byte] = index;
   }
   return (location = 0) => indexes[location] ?? 0;
+}
+
+/** Finds the time macro for which the constant at one of the tree's locations stands in. */
+export function timeHolesIn({ text, holes }: Template): (location: number | undefined) => TimeHole | undefined {
+  const [indexOf, macros] = [locationsIn(text), holes.filter((hole) => hole.type === 'time')];
+  return (location) => {
+    const at = indexOf(location);
+    return macros.find(({ start, end }) => start <= at && at < end);
+  };
 }

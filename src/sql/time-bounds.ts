@@ -1,8 +1,8 @@
 import type { A_Expr, Node } from 'libpg-query';
 import type { BoundStatement, NamedReference } from './bind.ts';
-import { locationsIn } from './parse.ts';
+import { timeHolesIn } from './parse.ts';
 import type { Template, TimeHole } from './template.ts';
-import { as, findAll, nameParts } from './tree.ts';
+import { as, conjuncts, findAll, nameParts } from './tree.ts';
 
 /** `value >= bound` or `value <= bound`, however it was written. */
 interface Bound {
@@ -30,19 +30,11 @@ function boundsOf({ kind, name, lexpr, rexpr }: A_Expr): Bound[] {
 
 /** Finds the time macro that an expression consists of, casts aside. */
 function macroFinder(template: Template): (node: Node | undefined) => TimeHole | undefined {
-  const indexOf = locationsIn(template.text);
+  const holeAt = timeHolesIn(template);
   return function find(node): TimeHole | undefined {
     const [cast, constant] = [as(node, 'TypeCast'), as(node, 'A_Const')];
-    if (cast) return find(cast.arg);
-    const at = constant ? indexOf(constant.location) : -1;
-    return template.holes.find((hole): hole is TimeHole => hole.type === 'time' && hole.start <= at && at < hole.end);
+    return cast ? find(cast.arg) : constant && holeAt(constant.location);
   };
-}
-
-function conjuncts(condition: Node | undefined): A_Expr[] {
-  const [logic, comparison] = [as(condition, 'BoolExpr'), as(condition, 'A_Expr')];
-  if (logic?.boolop === 'AND_EXPR') return (logic.args ?? []).flatMap(conjuncts);
-  return comparison ? [comparison] : [];
 }
 
 /** For each model read, the columns that keep every read of it from the rows before the batch's start. */
@@ -50,6 +42,7 @@ export function columnsBoundByStart({ template, references }: BoundStatement): R
   const macroOf = macroFinder(template);
   const columnsOf = ({ select, node }: NamedReference) =>
     conjuncts(select?.whereClause)
+      .flatMap((condition) => as(condition, 'A_Expr') ?? [])
       .flatMap(boundsOf)
       .filter(({ side, bound }) => side === 'lower' && macroOf(bound)?.macro.startsWith('start_'))
       .flatMap(({ value }) => {

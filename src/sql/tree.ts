@@ -30,6 +30,18 @@ export function nameParts(nodes: readonly Node[] | undefined): string[] {
   return (nodes ?? []).map((node) => as(node, 'String')?.sval ?? '*');
 }
 
+/** `*`, `t.*` or `(value).*` */
+export function endsInStar(node: Node | undefined): boolean {
+  const parts = as(node, 'ColumnRef')?.fields ?? as(node, 'A_Indirection')?.indirection;
+  return as(parts?.at(-1), 'A_Star') !== undefined;
+}
+
+export function conjuncts(condition: Node | undefined): Node[] {
+  const logic = as(condition, 'BoolExpr');
+  if (logic?.boolop === 'AND_EXPR') return (logic.args ?? []).flatMap(conjuncts);
+  return condition ? [condition] : [];
+}
+
 const POSITIONS = new Set([
   'location',
   'stmt_location',

@@ -1,14 +1,10 @@
 import type { Node, ResTarget } from 'libpg-query';
-import { as } from '../../sql/tree.ts';
+import { as, endsInStar } from '../../sql/tree.ts';
 import { selectsOf, type Block } from '../query.ts';
 import type { Rule } from '../rule.ts';
 
 function targetsOf(block: Block | undefined): ResTarget[] {
   return (block?.select.targetList ?? []).flatMap((node) => as(node, 'ResTarget') ?? []);
-}
-
-function lastPartOf(node: Node | undefined): Node | undefined {
-  return (as(node, 'ColumnRef')?.fields ?? as(node, 'A_Indirection')?.indirection)?.at(-1);
 }
 
 export const noSelectStar: Rule = {
@@ -19,7 +15,7 @@ export const noSelectStar: Rule = {
     if (!query) return [];
     return selectsOf(query.root)
       .flatMap(targetsOf)
-      .filter(({ val }) => as(lastPartOf(val), 'A_Star'))
+      .filter(({ val }) => endsInStar(val))
       .map(({ location }) => ({
         ...query.placeOf(location),
         message: "the outermost SELECT has a *, so this model's columns change with those of its input",
@@ -30,7 +26,7 @@ export const noSelectStar: Rule = {
 
 function isColumn(node: Node | undefined): boolean {
   const cast = as(node, 'TypeCast');
-  return cast ? isColumn(cast.arg) : lastPartOf(node) !== undefined;
+  return cast ? isColumn(cast.arg) : (as(node, 'ColumnRef') ?? as(node, 'A_Indirection')) !== undefined;
 }
 
 export const noAmbiguousProjections: Rule = {

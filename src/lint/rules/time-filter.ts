@@ -1,9 +1,9 @@
 import { timeMacrosIn } from '../../sql/template.ts';
 import { isRangeMacro } from '../../sql/time-macros.ts';
+import { conjuncts } from '../../sql/tree.ts';
 import { ownReach } from '../batch-reach.ts';
 import { inputsOf, locationOf, selectsOf, type Block, type Query } from '../query.ts';
 import type { Rule } from '../rule.ts';
-import { conjuncts } from '../syntax.ts';
 import { isBound } from '../value.ts';
 
 export const missingTimeFilter: Rule = {

@@ -1,6 +1,6 @@
 import type { Node } from 'libpg-query';
 import { referenceName } from '../bind.ts';
-import { locationsIn } from '../parse.ts';
+import { timeHolesIn } from '../parse.ts';
 import { modelsIn, type Template } from '../template.ts';
 import { as } from '../tree.ts';
 import type { RoutineTraits } from './routines.ts';
@@ -36,15 +36,13 @@ export class Analysis {
   /** Gives nothing if the query cannot be followed. It must be one that the server accepts. */
   query(template: Template, tree: Node): Outcome | undefined {
     const models = new Set(modelsIn(template));
-    const indexOf = locationsIn(template.text);
-    const macros = template.holes.filter((hole) => hole.type === 'time');
-    const unmet = new Set(macros);
+    const holeAt = timeHolesIn(template);
+    const unmet = new Set(template.holes.filter((hole) => hole.type === 'time'));
     const context: Context = {
       relation: (table) => this.relation(referenceName(table, (name) => models.has(name))),
       routine: this.routine,
       macroAt: (location) => {
-        const at = indexOf(location);
-        const hole = macros.find(({ start, end }) => start <= at && at < end);
+        const hole = holeAt(location);
         if (hole) unmet.delete(hole);
         return hole?.macro;
       },

@@ -1,5 +1,5 @@
 import type { Node, SelectStmt } from 'libpg-query';
-import { as, nameParts, typeOf } from '../tree.ts';
+import { as, endsInStar, nameParts, typeOf } from '../tree.ts';
 import { unclear } from './term.ts';
 
 interface Naming {
@@ -66,10 +66,4 @@ function firstColumn(select: SelectStmt | undefined): Naming | undefined {
   if (!target || endsInStar(target.val)) unclear('the name of a subquery');
   const name = target.name ?? columnName(target.val);
   return name === undefined ? undefined : { name };
-}
-
-/** `*`, `t.*` or `(value).*` */
-export function endsInStar(node: Node | undefined): boolean {
-  const parts = as(node, 'ColumnRef')?.fields ?? as(node, 'A_Indirection')?.indirection;
-  return as(parts?.at(-1), 'A_Star') !== undefined;
 }

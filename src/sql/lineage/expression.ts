@@ -1,6 +1,6 @@
 import type { A_Indirection, ColumnRef, FuncCall, Node, SelectStmt, WindowDef } from 'libpg-query';
-import { as, canonicalTree, nameParts } from '../tree.ts';
-import { columnName, endsInStar } from './column-name.ts';
+import { as, canonicalTree, endsInStar, nameParts } from '../tree.ts';
+import { columnName } from './column-name.ts';
 import { findField, wholeRow } from './fields.ts';
 import type { RoutineTraits } from './routines.ts';
 import { chainOf, findItem, reach, resolveBareName, type Scope } from './scope.ts';

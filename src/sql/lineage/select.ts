@@ -1,6 +1,6 @@
 import type { Node, SelectStmt } from 'libpg-query';
-import { as, canonicalTree, nameParts } from '../tree.ts';
-import { columnName, endsInStar } from './column-name.ts';
+import { as, canonicalTree, endsInStar, nameParts } from '../tree.ts';
+import { columnName } from './column-name.ts';
 import { declareCtes } from './ctes.ts';
 import { expressionTerm, windowDefinition } from './expression.ts';
 import { positional } from './fields.ts';
