@@ -1,6 +1,6 @@
 import type { Place, Problems } from '../errors.ts';
 import type { Check } from '../model/check.ts';
-import type { Contract } from '../model/contract.ts';
+import { hasSla, type Contract } from '../model/contract.ts';
 import { Phrase } from '../sql/phrase.ts';
 import { identifier, join, literal } from '../sql/text.ts';
 import { suggest } from '../words.ts';
@@ -15,6 +15,16 @@ export interface ContractContext {
   readonly condition?: string;
   /** Selects the rows among which a grain is unique, if not all. */
   readonly uniqueAmong?: (grain: readonly string[]) => string | undefined;
+}
+
+export function promisesAnything(contract: Contract): boolean {
+  const { isEnforced, units, allowedValues, columns } = contract;
+  return (
+    isEnforced ||
+    hasSla(contract) ||
+    units.length + allowedValues.length > 0 ||
+    columns.some(({ isRequired }) => isRequired)
+  );
 }
 
 /** A contract's promises about rows, as blocking checks. */

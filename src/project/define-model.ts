@@ -1,4 +1,4 @@
-import { fail, required, type Problems } from '../errors.ts';
+import { fail, type Problems } from '../errors.ts';
 import { templatesOfTest } from '../model/check.ts';
 import { queryColumns, type Definition } from '../model/definition.ts';
 import { countsRepeats, isIncremental, type Kind } from '../model/kind.ts';
@@ -6,25 +6,20 @@ import type { BoundStatement } from '../sql/bind.ts';
 import { Phrase } from '../sql/phrase.ts';
 import { modelsIn } from '../sql/template.ts';
 import { columnsBoundByStart } from '../sql/time-bounds.ts';
-import { isLocalClockMacro, isRangeMacro } from '../sql/time-macros.ts';
 import { placeOfIndex } from '../sql/tokens.ts';
 import { as } from '../sql/tree.ts';
-import { unitOfCron } from '../time/cron.ts';
-import { asEnd, parseInstant } from '../time/instant.ts';
-import type { Schedule } from '../time/schedule.ts';
-import { splitsLocalDays, UNIT_LENGTH } from '../time/unit.ts';
 import { UTC } from '../time/zone.ts';
 import type { Audit } from './audit-file.ts';
 import { readChecks } from './checks.ts';
 import type { Config } from './config.ts';
 import { embeddedIn, isEmbedded, refuseUnembeddable, type Embedded } from './embedded.ts';
-import { refuseBatchMacros } from './hooks.ts';
 import { readKind } from './kinds.ts';
 import type { MacroLibrary, MacroScope } from './macros/scope.ts';
 import { withContract } from './model-contract.ts';
 import type { ModelFile } from './model-file.ts';
-import { canonicalZone, metadataOf, type ModelHeader } from './model-header.ts';
-import { isQuery, readStatements, type SqlScope } from './statements.ts';
+import { metadataOf } from './model-header.ts';
+import { refuseLocalClocks, scheduleOf } from './model-schedule.ts';
+import { isQuery, readStatements, refuseRangeMacros, type SqlScope } from './statements.ts';
 
 export interface ProjectScope {
   readonly config: Config;
@@ -103,11 +98,12 @@ export function defineModel(model: ModelFile, project: ProjectScope): Definition
   const hasOnSwitch = model.onVirtualUpdate.length + config.model_defaults.on_virtual_update.length > 0;
   const promoting = hasOnSwitch ? { ...scopeAt('promoting'), namesViews: true } : evaluating;
   const onSwitch = [...readDefaults('on_virtual_update', promoting), ...read(model.onVirtualUpdate, promoting).flat()];
-  refuseBatchMacros(onSwitch, 'ON_VIRTUAL_UPDATE', problems);
+  refuseRangeMacros(onSwitch, 'ON_VIRTUAL_UPDATE', problems);
   if (isSubquery) refuseUnembeddable(model, [...pre, ...post, ...onSwitch], query, problems);
   const schedule = scheduleOf(header, model, problems);
-  if (!isIncremental(kind)) refuseRangeMacros(isSubquery ? [] : statements, kind, problems);
-  else if (splitsLocalDays(schedule)) refuseLocalClocks(statements, problems);
+  if (isIncremental(kind)) refuseLocalClocks(statements, schedule, problems);
+  else if (!isSubquery)
+    refuseRangeMacros(statements, `a ${kind.name} model`, problems, 'kind INCREMENTAL_BY_TIME_RANGE, or ');
   const settings = new Map([...Object.entries(config.model_defaults.session_properties), ...header.session_properties]);
   if (schedule.zone !== UTC && [...settings.keys()].some((key) => key.toLowerCase() === 'timezone')) {
     problems.add(
@@ -192,50 +188,6 @@ function splitAtQuery({ start }: ModelFile, kind: Kind, statements: readonly Bou
   }
   const position = statements.indexOf(query);
   return { before: statements.slice(0, position), query, after: statements.slice(position + 1) };
-}
-
-function refuseRangeMacros(statements: readonly BoundStatement[], kind: Kind, problems: Problems): void {
-  for (const { template } of statements) {
-    for (const hole of template.holes) {
-      if (hole.type !== 'time' || !isRangeMacro(hole.macro)) continue;
-      const hint = `Use kind INCREMENTAL_BY_TIME_RANGE, or @execution_${hole.macro.split('_')[1] ?? ''}.`;
-      problems.add(placeOfIndex(template, hole.start), `@${hole.macro} has no meaning in a ${kind.name} model`, hint);
-    }
-  }
-}
-
-function refuseLocalClocks(statements: readonly BoundStatement[], problems: Problems): void {
-  for (const { template } of statements) {
-    for (const hole of template.holes) {
-      if (hole.type !== 'time' || !isLocalClockMacro(hole.macro)) continue;
-      problems.add(
-        placeOfIndex(template, hole.start),
-        `@${hole.macro} is a local time, which is ambiguous when the clocks go back`,
-        'With a time_zone and intervals shorter than a day, use @start_dt and @end_dt.',
-      );
-    }
-  }
-}
-
-function scheduleOf(header: ModelHeader, { entries, start: place }: ModelFile, problems: Problems): Schedule {
-  const { cron, time_zone: zone, start } = header;
-  const cronZone = header.cron_tz ?? (zone === UTC ? UTC : required(canonicalZone(zone), `zone ${zone}`));
-  const cronUnit = required(unitOfCron(cron), 'unit of a valid cron');
-  const unit = header.interval_unit ?? cronUnit;
-  // No cron implies weeks, so they go with any that suits days.
-  if (UNIT_LENGTH[unit === 'week' ? 'day' : unit] > UNIT_LENGTH[cronUnit] && !header.allow_partials) {
-    problems.add(
-      entries.interval_unit ?? place,
-      `interval_unit ${unit} is longer than the period of cron '${cron}'`,
-      'Use a shorter unit or a rarer cron, or allow_partials.',
-    );
-  }
-  const [first, last] = [start, header.end].map((text) => (text === undefined ? text : parseInstant(text, 0, zone)));
-  const end = last && asEnd(last, zone);
-  if (first && !first.isRelative && end !== undefined && end <= first.time) {
-    problems.add(entries.end ?? place, 'this model ends before it starts', 'Correct start or end.');
-  }
-  return { cron, cronZone, unit, zone, start, end, ...(header.allow_partials && { allowsPartials: true }) };
 }
 
 /** Tables that the model's own statements create are not sources. */

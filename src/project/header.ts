@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { fail, type Place, type Problems } from '../errors.ts';
-import { foldIdentifier, splitName } from '../sql/names.ts';
+import { canonicalName, foldIdentifier, splitName } from '../sql/names.ts';
 import { Phrase } from '../sql/phrase.ts';
 import { stringValue } from '../sql/tokens.ts';
 import { reading, validate } from './validate.ts';
@@ -71,10 +71,13 @@ export function textOf(value: Phrase): string {
   return only.type === 'quoted' ? foldIdentifier(only.text) : only.text;
 }
 
-/** A name, written bare or in a string. */
-export function nameOf(value: Phrase): string[] | undefined {
-  return splitName(value.tokens[0]?.type === 'string' ? textOf(value) : value.text);
+/** What may be written bare or in a string. */
+export function unquoted(value: Phrase): string {
+  return value.isString ? textOf(value) : value.text;
 }
+
+export const nameOf = (value: Phrase) => splitName(unquoted(value));
+export const relationOf = (value: Phrase) => canonicalName(unquoted(value));
 
 export function columnOf(value: Phrase): string | undefined {
   const parts = nameOf(value);

@@ -1,12 +1,9 @@
 import { Problems } from '../errors.ts';
 import type { Definition } from '../model/definition.ts';
 import { publicName, type Hooks } from '../model/environment.ts';
-import type { BoundStatement } from '../sql/bind.ts';
 import { displayName } from '../sql/names.ts';
-import { isRangeMacro } from '../sql/time-macros.ts';
-import { placeOfIndex } from '../sql/tokens.ts';
 import type { Config } from './config.ts';
-import { readStatements, statementsIn, type SqlScope } from './statements.ts';
+import { readStatements, refuseRangeMacros, statementsIn, type SqlScope } from './statements.ts';
 
 /** `before_all` and `after_all` for an environment that publishes these models. Nothing if the config has neither. */
 export type HooksFor = (environment: string, published: readonly Definition[]) => Hooks | undefined;
@@ -32,22 +29,11 @@ export function hooksOf(config: Config, project: Pick<SqlScope, 'isModel' | 'lib
         statementsIn({ ...config.placeOf([key, i]), text }),
       );
       const statements = problems.each(phrases.flat(), (phrase) => readStatements(phrase, scope)).flat();
-      refuseBatchMacros(statements, key, problems);
+      refuseRangeMacros(statements, key, problems);
       return statements.map(({ template }) => template);
     };
     const hooks = { before_all: read('before_all'), after_all: read('after_all') };
     problems.throwIfAny();
     return hooks;
   };
-}
-
-/** These statements belong to no batch, so they have no start and no end. */
-export function refuseBatchMacros(statements: readonly BoundStatement[], where: string, problems: Problems): void {
-  for (const { template } of statements) {
-    for (const hole of template.holes) {
-      if (hole.type !== 'time' || !isRangeMacro(hole.macro)) continue;
-      const hint = `Use @execution_${hole.macro.split('_')[1] ?? ''}.`;
-      problems.add(placeOfIndex(template, hole.start), `@${hole.macro} has no meaning in ${where}`, hint);
-    }
-  }
 }

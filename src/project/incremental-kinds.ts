@@ -107,10 +107,8 @@ const templateOf = (phrase: Phrase): Template => expandMacros(phrase, { variable
 
 /** A name in a string is a column too. */
 function expressionOf(phrase: Phrase): Template {
-  const isString = phrase.tokens.length === 1 && phrase.tokens[0]?.type === 'string';
-  return templateOf(
-    isString ? Phrase.of({ file: phrase.file, line: phrase.line, text: header.textOf(phrase) }) : phrase,
-  );
+  const { file, line, isString } = phrase;
+  return templateOf(isString ? Phrase.of({ file, line, text: header.textOf(phrase) }) : phrase);
 }
 
 /** SQLMesh has `SET target.total = …`, where PostgreSQL takes only the column. */

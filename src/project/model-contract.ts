@@ -1,10 +1,10 @@
 import type { Problems } from '../errors.ts';
 import type { Check } from '../model/check.ts';
-import { hasSla, type Contract } from '../model/contract.ts';
+import type { Contract } from '../model/contract.ts';
 import type { Definition } from '../model/definition.ts';
 import { isIncremental, isScd, isStateful } from '../model/kind.ts';
 import { identifier } from '../sql/text.ts';
-import { contractChecks, refuseLooseTerms } from './contract-checks.ts';
+import { contractChecks, promisesAnything, refuseLooseTerms } from './contract-checks.ts';
 import { declaredColumnsOf } from './contract-header.ts';
 import { isEmbedded } from './embedded.ts';
 import type { ModelFile } from './model-file.ts';
@@ -28,8 +28,7 @@ export function withContract(
   const columns = (entries.columns && declaredColumnsOf(entries.columns)) ?? [];
   const { grains } = metadata;
   const contract: Contract = { file, line, isEnforced, columns, grains, units, allowedValues, freshness, completeness };
-  const hasTerms = units.length + allowedValues.length > 0 || columns.some(({ isRequired }) => isRequired);
-  if (!isEnforced && !hasTerms && !hasSla(contract)) return definition;
+  if (!promisesAnything(contract)) return definition;
 
   if (isEmbedded(model))
     problems.add(contract, 'an EMBEDDED model has no rows to promise anything of', 'Make it a VIEW.');

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Grant, Metadata } from '../model/definition.ts';
-import { canonicalName, fitsIdentifier, MAX_IDENTIFIER_BYTES } from '../sql/names.ts';
+import { fitsIdentifier, MAX_IDENTIFIER_BYTES } from '../sql/names.ts';
 import type { Phrase } from '../sql/phrase.ts';
 import { INSTANT_FORMS, parseInstant } from '../time/instant.ts';
 import { UNITS } from '../time/unit.ts';
@@ -98,13 +98,7 @@ export const ModelHeader = keyed({
     .field((value) => declaredColumnsOf(value)?.map(({ name, type }) => ({ name, type })), '(name type, …)')
     .optional(),
   depends_on: header
-    .field(
-      (value) =>
-        header.all(value.items(), (item) =>
-          canonicalName(item.tokens[0]?.type === 'string' ? header.textOf(item) : item.text),
-        ),
-      'names of models or tables',
-    )
+    .field((value) => header.all(value.items(), header.relationOf), 'names of models or tables')
     .default([]),
   audits: header.phrase.optional(),
   session_properties: textPairs((key) => header.textOf(key).toLowerCase(), '(setting = value, …)').default([]),

@@ -2,10 +2,10 @@
 import { z } from 'zod';
 import type { Place, Problems } from '../errors.ts';
 import type { Check } from '../model/check.ts';
-import { hasSla, type Contract, type SourceContract } from '../model/contract.ts';
+import type { Contract, SourceContract } from '../model/contract.ts';
 import { hashOf } from '../model/hash.ts';
 import { Phrase } from '../sql/phrase.ts';
-import { contractChecks, refuseLooseTerms } from './contract-checks.ts';
+import { contractChecks, promisesAnything, refuseLooseTerms } from './contract-checks.ts';
 import { duration, splitNullability } from './contract-fields.ts';
 import { readStatement, type SqlScope } from './statements.ts';
 import { flag, keyed } from './validate.ts';
@@ -57,9 +57,7 @@ export function readSourceContract(
     allowedValues: Object.entries(entry.allowed_values ?? {}),
     freshness: freshness ? { column: freshness.column, maxAge: freshness.max_age } : undefined,
   };
-  const { isEnforced, units, allowedValues, columns } = contract;
-  const hasTerms = units.length + allowedValues.length > 0 || columns.some(({ isRequired }) => isRequired);
-  if (!isEnforced && !hasTerms && !hasSla(contract)) return undefined;
+  if (!promisesAnything(contract)) return undefined;
   refuseLooseTerms(contract, { problems, placeOf });
   const terms = {
     name,

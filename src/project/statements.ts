@@ -1,8 +1,9 @@
-import { fail } from '../errors.ts';
+import { fail, type Place, type Problems } from '../errors.ts';
 import { bindModels, type BoundStatement } from '../sql/bind.ts';
 import { embedModels, type Subquery } from '../sql/embed.ts';
 import { Phrase } from '../sql/phrase.ts';
 import type { Template } from '../sql/template.ts';
+import { isRangeMacro } from '../sql/time-macros.ts';
 import { placeOfIndex, type Fragment } from '../sql/tokens.ts';
 import { as, typeOf } from '../sql/tree.ts';
 import { expandMacros, expandStatements, type MacroScope } from './macros.ts';
@@ -83,6 +84,29 @@ function bindStatement(expanded: Template, scope: SqlScope): BoundStatement {
     }
   }
   return statement;
+}
+
+export function timeMacroUses(statements: readonly BoundStatement[]): (Place & { readonly macro: string })[] {
+  return statements.flatMap(({ template }) =>
+    template.holes.flatMap((hole) =>
+      hole.type === 'time' ? { ...placeOfIndex(template, hole.start), macro: hole.macro } : [],
+    ),
+  );
+}
+
+/** For statements that belong to no batch, and so have no start and no end. */
+export function refuseRangeMacros(
+  statements: readonly BoundStatement[],
+  where: string,
+  problems: Problems,
+  otherwise = '',
+): void {
+  for (const use of timeMacroUses(statements).filter(({ macro }) => isRangeMacro(macro)))
+    problems.add(
+      use,
+      `@${use.macro} has no meaning in ${where}`,
+      `Use ${otherwise}@execution_${use.macro.split('_')[1] ?? ''}.`,
+    );
 }
 
 export function isQuery({ tree }: BoundStatement): boolean {

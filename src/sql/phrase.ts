@@ -47,6 +47,11 @@ export class Phrase implements Fragment {
     return this.tokens.length === 0;
   }
 
+  /** Whether it is one string constant and nothing more. */
+  get isString(): boolean {
+    return this.tokens.length === 1 && this.tokens[0]?.type === 'string';
+  }
+
   /** The first token in lower case, if it is a word. */
   get keyword(): string | undefined {
     const [first] = this.tokens;

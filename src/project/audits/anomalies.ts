@@ -1,10 +1,9 @@
 // Audits that hold rows against their own history.
 import { z } from 'zod';
 import { DISTRIBUTION_MEASURES, type AnomalyTest, type Measure } from '../../model/anomaly.ts';
-import { canonicalName } from '../../sql/names.ts';
 import type { Phrase } from '../../sql/phrase.ts';
 import { parsePercent } from '../contract-fields.ts';
-import { columnOf, expressions, field, flag, phrase, positiveNumber, text, textOf, texts } from '../header.ts';
+import { columnOf, expressions, field, flag, phrase, positiveNumber, relationOf, text, texts } from '../header.ts';
 import { reading } from '../validate.ts';
 import { builtin, type AuditTools, type Finding } from './builtin.ts';
 
@@ -64,10 +63,7 @@ export const ANOMALY_AUDITS = {
   ),
   schema_drift: builtin(
     {
-      source: field(
-        (value) => canonicalName(value.tokens[0]?.type === 'string' ? textOf(value) : value.text),
-        'the name of a table',
-      ).optional(),
+      source: field(relationOf, 'the name of a table').optional(),
       stamp: text.optional(),
     },
     ({ source, stamp }) => [[source ?? '', { type: 'schema_drift', source, stamp }]],

@@ -5,7 +5,7 @@ import { columnOf, columns as columnNames, expressions, field, nameOf, phrase, t
 import { builtin, list, rows, type AuditTools, type Finding } from './builtin.ts';
 
 function unique(keys: readonly Phrase[], { expression, condition }: AuditTools): Finding {
-  const columns = keys.flatMap((key) => (key.tokens[0]?.type === 'string' ? [] : (columnOf(key) ?? [])));
+  const columns = keys.flatMap((key) => (key.isString ? [] : (columnOf(key) ?? [])));
   const test = {
     type: 'unique',
     keys: keys.map(({ text }) => expression(text)),
@@ -23,7 +23,7 @@ const tableName = field((value) => {
 /** Columns, or the clause that SQLMesh takes, bare or in a string. */
 function partitionOf(clause: Phrase | undefined): string {
   if (!clause || clause.keyword === 'false') return '';
-  const written = clause.tokens[0]?.type === 'string' ? textOf(clause) : list(clause.items());
+  const written = clause.isString ? textOf(clause) : list(clause.items());
   return `PARTITION BY ${written.replace(/^\s*partition\s+by\b/i, '')}`;
 }
 

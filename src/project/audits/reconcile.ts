@@ -23,14 +23,13 @@ function sampleOf(written: string): number | undefined {
   return per && amount > 0 && !isStrict ? Math.ceil((amount * SAMPLE_SCALE) / per) : undefined;
 }
 
-const isString = ({ tokens }: Phrase) => tokens.length === 1 && tokens[0]?.type === 'string';
 const oneLine = ({ text }: Phrase) => text.replace(/\s+/g, ' ');
 const summandOf = (total: Phrase) => (total.keyword === 'sum' ? total.slice(1).inside() : undefined);
 
 const ARGUMENTS = {
   source: header.phrase.optional(),
   query: header
-    .field((value) => (isString(value) ? header.textOf(value) : value.inside()?.text), 'a query in brackets or quotes')
+    .field((value) => (value.isString ? header.textOf(value) : value.inside()?.text), 'a query in brackets or quotes')
     .transform((text) => text.trimEnd().replace(/;$/, ''))
     .optional(),
   connection: header.lowerText.optional(),
@@ -68,7 +67,7 @@ const NEED_A_SOURCE = [
 
 /** MySQL's names are case-sensitive, so one in quotes is taken as it is written. */
 function foreignPath(source: Phrase): string[] | undefined {
-  return isString(source) ? header.textOf(source).split('.') : splitName(source.text);
+  return source.isString ? header.textOf(source).split('.') : splitName(source.text);
 }
 
 function findFault(args: Arguments): string | undefined {
@@ -99,10 +98,9 @@ function sourceOf({ source, query, connection }: Arguments, tools: AuditTools): 
     return [`${connection}:${table.join('.')}`, { connection, table }];
   }
   const path = header.nameOf(source);
-  const written = header.textOf(source);
   return [
-    path ? displayName(...path) : written,
-    { rows: tools.query(`SELECT * FROM ${isString(source) ? written : source.text}`) },
+    path ? displayName(...path) : header.textOf(source),
+    { rows: tools.query(`SELECT * FROM ${header.unquoted(source)}`) },
   ];
 }
 
@@ -112,11 +110,11 @@ function reconciliationOf(args: Arguments, tools: AuditTools): Finding[] {
   const toleranceAt = (i: number) => args.tolerance?.at(args.tolerance.length > 1 ? i : 0) ?? EXACT;
   // A name in quotes is a column, since a constant would agree with anything.
   const column = (value: Phrase) =>
-    expression(isString(value) ? `"${header.columnOf(value) ?? header.textOf(value)}"` : value.text);
+    expression(value.isString ? `"${header.columnOf(value) ?? header.textOf(value)}"` : value.text);
   const total = (value: Phrase): Total => {
     const summand = summandOf(value);
     const isPlain = summand && summand.keyword !== 'distinct' && summand.keyword !== 'all';
-    const text = isString(value) ? header.textOf(value) : value.text;
+    const text = header.unquoted(value);
     return { value: expression(text), summand: isPlain ? expression(summand.text) : undefined };
   };
   const sum = (value: Phrase): Total =>

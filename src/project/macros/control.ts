@@ -40,7 +40,7 @@ function variable(isBlueprint: boolean): Operator {
   return (call) => {
     const [written, fallback = call.named.get('default'), extra] = call.positional;
     const quoted = written && call.expand(written);
-    if (quoted?.tokens[0]?.type !== 'string' || extra)
+    if (!quoted?.isString || extra)
       fail(call, `${call.name} takes the name of a variable in quotes`, `Write ${call.name}('name', default).`);
     const name = plainText(quoted).toLowerCase();
     const { blueprint, variables } = call.expander.scope;

@@ -114,7 +114,7 @@ function argumentOf(phrase: Phrase): MacroArgument {
 
 function constantOf(phrase: Phrase): MacroArgument['value'] {
   const text = plainText(phrase);
-  if (phrase.tokens.length === 1 && phrase.tokens[0]?.type === 'string') return text;
+  if (phrase.isString) return text;
   if (/^(true|false|null)$/i.test(phrase.text)) return JSON.parse(text.toLowerCase()) as boolean | null;
   return /^-?\d+(\.\d+)?$/.test(text) ? Number(text) : undefined;
 }

@@ -19,7 +19,7 @@ function columnsOf(call: Call, relations: readonly Phrase[]): (readonly Column[]
 
 /** A name may be given in a string. */
 function relationOf(call: Call, value: Phrase): Phrase {
-  return value.tokens[0]?.type === 'string' ? call.parse(plainText(value)) : value;
+  return value.isString ? call.parse(plainText(value)) : value;
 }
 
 function star(call: Call): Phrase {
@@ -43,11 +43,10 @@ function star(call: Call): Phrase {
 
 function union(call: Call): Phrase {
   const values = call.values(1);
-  const isKind = (value?: Phrase) => value?.tokens.length === 1 && value.tokens[0]?.type === 'string';
   const isTest = (value?: Phrase) =>
-    value && !isKind(value) && (!splitName(value.text) || /^(true|false)$/i.test(value.text));
+    value && !value.isString && (!splitName(value.text) || /^(true|false)$/i.test(value.text));
   const test = isTest(values[0]) ? values.shift() : undefined;
-  const kind = call.oneOf(isKind(values[0]) ? values.shift() : undefined, ['all', 'distinct']);
+  const kind = call.oneOf(values[0]?.isString ? values.shift() : undefined, ['all', 'distinct']);
   const tables = values.map((value) => relationOf(call, value));
   const [first = [], ...rest] = columnsOf(call, tables);
   const shared = first.filter(({ name, type }) =>

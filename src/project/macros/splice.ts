@@ -31,9 +31,8 @@ export function splice(output: Output, source: Phrase, index: number, replacemen
     return end;
   }
 
-  const isString = value.tokens.length === 1 && value.tokens[0]?.type === 'string';
   if (
-    isString &&
+    value.isString &&
     (previous === 'as' || previous === '.' || following === '.') &&
     !/^(create|do)$/.test(source.keyword ?? '')
   )
