@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { stringify } from 'yaml';
+import { stringify, visit } from 'yaml';
 import { z } from 'zod';
 import type { Place, Problems } from '../errors.ts';
 import type { Column } from '../model/definition.ts';
@@ -57,7 +57,13 @@ export function readExternalModels({ root, gateway }: Config, problems: Problems
     ...listFiles(root, 'external_models').filter((file) => /\.ya?ml$/i.test(file)),
   ];
   const entries = problems.each(files, (file) => {
-    const { read, placeOf } = parseYaml(readProjectFile(root, file));
+    const { document, read, placeOf } = parseYaml(readProjectFile(root, file));
+    visit(document, {
+      // A bound of 9007199254740993, or the code 007, stays as it is written.
+      Scalar(_, node) {
+        if (typeof node.value === 'number' && String(node.value) !== node.source) node.value = node.source;
+      },
+    });
     const list = validate(z.array(z.unknown()), read() ?? [], { problems, placeOf, subject: 'this file' }) ?? [];
     return list.flatMap((written, i): ExternalModel[] => {
       const entry = validate(Entry, written, {

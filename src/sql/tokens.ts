@@ -42,7 +42,7 @@ const NEXT = new RegExp(
     String.raw`([eE]'[^'\\]*(?:(?:\\[^]|'')[^'\\]*)*'|'[^']*(?:''[^']*)*')`,
     String.raw`([A-Za-z_\u0080-\uffff][\w$\u0080-\uffff]*)`,
     String.raw`("[^"]*(?:""[^"]*)*")`,
-    String.raw`(\d[\w.]*)`,
+    String.raw`((?:\d[\d_]*(?:\.[\d_]*)?|(?<![\w"}.])\.\d[\d_]*)(?:[eE][+-]\d)?[\w.]*)`,
     String.raw`(@[A-Za-z_]\w*|@\{\w+\})`,
     String.raw`(\$(?:[A-Za-z_\u0080-\uffff][\w\u0080-\uffff]*)?\$)`,
     String.raw`/\*|:=|::|@@+|[^]`,
@@ -108,10 +108,17 @@ function endOfComment(text: string, from: number): number | undefined {
   return undefined;
 }
 
+const ESCAPE = /((?:\\[0-7]{1,3}|\\x[\da-fA-F]{1,2})+)|\\(u[\da-fA-F]{4}|U[\da-fA-F]{8})|\\([^])|''/g;
+const CONTROLS: Readonly<Record<string, string>> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
+
 /** The value of a string token. */
 export function stringValue({ text }: Token): string {
   if (text.startsWith('$')) return text.slice(text.indexOf('$', 1) + 1, -text.indexOf('$', 1) - 1);
   if (text.startsWith("'")) return text.slice(1, -1).replaceAll("''", "'");
-  const escapes: Record<string, string> = { n: '\n', t: '\t', r: '\r' };
-  return text.slice(2, -1).replace(/\\([^])|''/g, (_, letter?: string) => (letter ? (escapes[letter] ?? letter) : "'"));
+  return text.slice(2, -1).replace(ESCAPE, (_, bytes?: string, code?: string, letter?: string) => {
+    if (code) return String.fromCodePoint(Math.min(parseInt(code.slice(1), 16), 0x10ffff));
+    if (!bytes) return letter ? (CONTROLS[letter] ?? letter) : "'";
+    const values = bytes.split('\\').slice(1);
+    return Buffer.from(values.map((byte) => Number(byte.startsWith('x') ? `0${byte}` : `0o${byte}`))).toString();
+  });
 }

@@ -35,6 +35,23 @@ test('its digits also reach strings, tests and TypeScript macros', async () => {
   expect(await queryWith('{ id: 9007199254740993, rate: 1.50 }', 'SELECT @m()', { 'macros/m.ts': macro })).toBe(
     'SELECT 9007199254740993, 2.5',
   );
+  const echo = `import { defineMacro } from 'tidemark';
+    export const m = defineMacro({ name: 'm', expand: ({ args }) => args.map(({ value }) => JSON.stringify(value)) });`;
+  expect(await queryWith('-1e-7', 'SELECT @m(9007199254740993, 1.50, @v)', { 'macros/m.ts': echo })).toBe(
+    'SELECT "9007199254740993", 1.5, -1e-7',
+  );
+});
+
+test("the numbers of a source's checks keep their digits", async () => {
+  const { root } = new Folder({
+    'config.yaml': '',
+    'models/m.sql': 'MODEL (name s.m, kind FULL); SELECT * FROM raw.t',
+    'external_models.yaml': `- name: raw.t
+  allowed_values: { code: [007, 1.10] }
+  audits: [{ name: accepted_range, column: id, max_v: 9007199254740993 }]`,
+  });
+  const [{ checks }] = (await loadProject({ project: root })).definitions.values();
+  expect(checks.map(({ test }) => test.failsWhen.text).join()).toMatch(/'007', '1.10'.*9007199254740993/);
 });
 
 test('a number that SQL cannot write is refused', () =>

@@ -116,6 +116,23 @@ test.each([
     "SELECT @EVAL(1 + 2 * 3), @EVAL(7 / 2), @EVAL(0.1 + 0.2), @EVAL(2.0 * 2), @EVAL('a' || @n), @EVAL(9007199254740993 + 0)",
     "SELECT 7, 3, 0.3, 4.0, 'a-5', 9007199254740993",
   ],
+  [
+    'SELECT @EVAL(12345678901234567.89 + 0.01), @EVAL(1.10 * 2), @EVAL(9007199254740993 * 1.0), @EVAL(-7.0 / 8), @EVAL(-5.5 % 2)',
+    'SELECT 12345678901234567.90, 2.20, 9007199254740993.0, (-0.875), (-1.5)',
+  ],
+  [
+    "SELECT @EVAL(1e-7 + .5), @EVAL(1E+3 / 16), @EVAL(1e2), @EVAL(0x20000000000001 - 1_000), @EVAL(0x1e-5), @EVAL('v' || 1.10)",
+    "SELECT 0.5000001, 62.5, 100.0, 9007199254739993, 25, 'v1.10'",
+  ],
+  [
+    'SELECT @EVAL(9007199254740993.0 > 9007199254740992), @EVAL(1.0 = 1), @IF(0.0, a, b), @EVAL(1 NOT IN (2, NULL)), @EVAL(5 BETWEEN NULL AND 1), @EVAL(upper(NULL))',
+    'SELECT TRUE, TRUE, b, NULL, FALSE, NULL',
+  ],
+  [
+    '@DEF(z, 0); SELECT @EVAL(CASE WHEN @z = 0 THEN 0 ELSE (1 / @z) END), @EVAL(@z <> 0 AND 1 / @z > 1), @EVAL(@z = 0 OR 1 / @z > 1)',
+    'SELECT 0, FALSE, TRUE',
+  ],
+  [String.raw`SELECT @EVAL(E'\x41\102\u00e9\303\xa9\q')`, "SELECT 'ABééq'"],
   ["SELECT @SQL('a + 1') * 2 FROM @SQL(@'raw_@region.t')", 'SELECT (a + 1) * 2 FROM raw_eu.t'],
   ['SELECT @AND(a OR b, NULL, c), @OR(NULL), @OR(@EACH([a, b], x -> x))', 'SELECT (a OR b) AND c, TRUE, a OR b'],
   ['@DEF(Size, 1 + 1); @DEF(twice, x -> x * 2); SELECT @twice(@size), @EACH([3], @twice)', 'SELECT (1 + 1) * 2, 3 * 2'],
@@ -178,6 +195,9 @@ test.each([
   ["@IF(@start_ds > '2026', a)", '@start_ds cannot be computed'],
   ["@IF(@n = '1', a)", "-5 = '1' mixes types"],
   ["@DEF(runtime_stage, 'evaluating'); @IF(@runtime_stage = 'creating', ANALYZE t)", "there is no stage 'creating'"],
+  ['@EVAL(1.0 / 3)', '1.0 / 3 has no exact decimal value'],
+  ['@EVAL(1e999999999)', 'more than 1000 digits'],
+  [`@DEF(x, 1.5);${'@DEF(x, @EVAL(@x * @x));'.repeat(40)}`, 'more than 1000 digits'],
   ['@EVAL(1 / 0)', 'division by zero'],
   ['@EACH([1], 2)', '@EACH takes a list and a lambda'],
   ['@REDUCE([1, 2], x -> x)', 'takes (x), and was given 2'],

@@ -1,7 +1,7 @@
 import { fail, type Place } from '../../errors.ts';
 import { Phrase } from '../../sql/phrase.ts';
 import { suggest } from '../../words.ts';
-import { evaluate, isTrue } from './evaluate.ts';
+import { holds } from './evaluate.ts';
 import type { Expander } from './expander.ts';
 import { itemsOf, joinList, membersOf, Output } from './output.ts';
 import type { Lambda } from './scope.ts';
@@ -87,7 +87,7 @@ export class Call implements Place {
   }
 
   flag(value: Phrase | undefined, otherwise: boolean): boolean {
-    return value ? isTrue(evaluate(value)) : otherwise;
+    return value ? holds(value) : otherwise;
   }
 
   text(value: Phrase | undefined, otherwise = ''): string {

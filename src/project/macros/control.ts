@@ -2,7 +2,7 @@
 import { fail } from '../../errors.ts';
 import type { Phrase } from '../../sql/phrase.ts';
 import type { Call, Operator } from './call.ts';
-import { evaluate, isTrue } from './evaluate.ts';
+import { evaluate, holds } from './evaluate.ts';
 import { plainText, valueSql } from './values.ts';
 
 const STATEMENT = /^(select|with|insert|update|delete|merge|create|alter|drop|grant|revoke|analyze|comment|set)$/;
@@ -23,7 +23,7 @@ function choose(call: Call): Phrase {
   const [split, count] = [startOfElse(call), call.positional.length];
   if (!test || !first || call.named.size > 0 || (count > 3 && !STATEMENT.test(first.keyword ?? '')))
     fail(call, '@IF takes a test and one or two results', 'Write @IF(test, then, otherwise).');
-  if (isTrue(evaluate(call.expand(test)))) return call.expand(call.from(1, split));
+  if (holds(call.expand(test))) return call.expand(call.from(1, split));
   if (split < count) return call.expand(call.from(split));
   // It would never run, and nobody would be told.
   if (/^@runtime_stage\s*=\s*'creating'$/i.test(test.text)) {
@@ -88,17 +88,13 @@ export const CONTROL_OPERATORS: Readonly<Record<string, Operator>> = {
   },
   filter(call) {
     const [items, apply] = call.itemsAndFunction();
-    return call.list(items.filter((item) => isTrue(evaluate(apply([item])))));
+    return call.list(items.filter((item) => holds(apply([item]))));
   },
   reduce(call) {
     const [items, apply] = call.itemsAndFunction();
     if (items.length === 0) fail(call, '@REDUCE has an empty list', 'Give it at least one item.');
     return items.reduce((result, item) => apply([result, item]));
   },
-  eval(call) {
-    const value = evaluate(call.arguments(1, 'expression').expression ?? call.body);
-    // 4.0 must not become an integer, which divides differently.
-    return call.parse(valueSql(value, call).replace(typeof value === 'number' ? /^\(?-?\d+(?=\)?$)/ : /$^/, '$&.0'));
-  },
+  eval: (call) => call.parse(valueSql(evaluate(call.arguments(1, 'expression').expression ?? call.body), call)),
   sql: (call) => call.expand(call.parse(call.text(call.arguments(1, 'text').text))),
 };

@@ -2,7 +2,10 @@
 export interface MacroArgument {
   /** Its SQL, in brackets if it has an operator. */
   readonly sql: string;
-  /** What a string, a number, TRUE, FALSE or NULL stands for. Undefined for anything else. */
+  /**
+   * What a string, a number, TRUE, FALSE or NULL stands for. Undefined for anything else. A number that JavaScript
+   * would round is its digits, as text.
+   */
   readonly value: string | number | boolean | null | undefined;
   /** The items of a list such as `[a, b]`. Anything else is a list of one. */
   readonly items: readonly MacroArgument[];

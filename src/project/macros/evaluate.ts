@@ -1,7 +1,8 @@
 import { fail } from '../../errors.ts';
 import type { Phrase } from '../../sql/phrase.ts';
 import { stringValue } from '../../sql/tokens.ts';
-import { combine, type Value } from './operations.ts';
+import { Numeric, numericOf } from './numeric.ts';
+import { combine, connect, isTrue, type Value } from './operations.ts';
 
 const LEVELS: readonly (readonly string[])[] = [
   ['or'],
@@ -15,35 +16,46 @@ const LEVELS: readonly (readonly string[])[] = [
 const [NOT, COMPARISON] = [2, 3];
 const MAX_NESTING = 100;
 const CONSTANTS = new Map<string, Value>(Object.entries({ true: true, false: false, null: null }));
-const FUNCTIONS = new Map<string, (values: readonly Value[]) => Value | undefined>([
-  ['lower', ([text]) => (typeof text === 'string' ? text.toLowerCase() : undefined)],
-  ['upper', ([text]) => (typeof text === 'string' ? text.toUpperCase() : undefined)],
-  ['length', ([text]) => (typeof text === 'string' ? BigInt(Array.from(text).length) : undefined)],
-  ['coalesce', (values) => values.find((value) => value !== null) ?? null],
+const TEXT_FUNCTIONS = new Map<string, (text: string) => Value>([
+  ['lower', (text) => text.toLowerCase()],
+  ['upper', (text) => text.toUpperCase()],
+  ['length', (text) => new Numeric(BigInt(Array.from(text).length))],
 ]);
 
 /** Computes an expression of constants whose macros are expanded. */
-export function evaluate(expression: Phrase, nesting = 0): Value {
-  if (nesting > MAX_NESTING) fail(expression, `this expression is nested more than ${MAX_NESTING} deep`);
-  return new Evaluation(expression, nesting).whole();
+export function evaluate(expression: Phrase): Value {
+  return new Evaluation(expression, 0, true).whole();
 }
 
-export function isTrue(value: Value): boolean {
-  return Array.isArray(value) ? value.length > 0 : Boolean(value);
+export function holds(test: Phrase): boolean {
+  return isTrue(evaluate(test));
 }
 
 class Evaluation {
   #at = 0;
-  #cases = 0;
 
   constructor(
     private readonly phrase: Phrase,
-    private readonly nesting: number,
+    private nesting: number,
+    /** Otherwise it is only read, as a branch that is not taken, and may divide by zero. */
+    private isNeeded: boolean,
   ) {}
 
   whole(): Value {
     const value = this.level(0);
     return this.#at < this.phrase.tokens.length ? this.refuse() : value;
+  }
+
+  private levelIf(isNeeded: boolean, level: number): Value {
+    const outer = this.isNeeded;
+    this.isNeeded &&= isNeeded;
+    const value = this.level(level);
+    this.isNeeded = outer;
+    return value;
+  }
+
+  private combine(operator: string, left: Value, right: Value): Value {
+    return this.isNeeded ? combine(this.phrase, operator, left, right) : null;
   }
 
   private level(level: number): Value {
@@ -66,25 +78,29 @@ class Evaluation {
       return result === null ? null : !result;
     }
     if (operator === 'is') return (this.take('not') === undefined) === (left === this.level(next));
-    const right = this.level(next);
     if (operator === 'and' || operator === 'or') {
       const decisive = operator === 'or';
-      if ([left, right].some((side) => side !== null && isTrue(side) === decisive)) return decisive;
-      return left === null || right === null ? null : !decisive;
+      return connect(decisive, [left, this.levelIf(connect(decisive, [left]) !== decisive, next)]);
     }
+    const right = this.level(next);
     if (operator === 'between') {
       const high = this.take('and') ? this.level(next) : this.refuse();
-      return combine(this.phrase, '>=', left, right) && combine(this.phrase, '<=', left, high);
+      return connect(false, [this.combine('>=', left, right), this.combine('<=', left, high)]);
     }
-    if (operator === 'in')
-      return left === null ? null : [right].flat().some((item) => combine(this.phrase, '=', left, item));
-    return combine(this.phrase, operator, left, right);
+    if (operator !== 'in') return this.combine(operator, left, right);
+    return connect(
+      true,
+      [right].flat().map((item) => this.combine('=', left, item)),
+    );
   }
 
   private signed(): Value {
     let sign: bigint | undefined;
     for (let taken; (taken = this.take('-', '+'));) sign = (sign ?? 1n) * (taken === '-' ? -1n : 1n);
-    return sign ? combine(this.phrase, '*', sign, this.atom()) : this.atom();
+    if (++this.nesting > MAX_NESTING) fail(this.phrase, `this expression is nested more than ${MAX_NESTING} deep`);
+    const value = this.atom();
+    this.nesting--;
+    return sign ? this.combine('*', new Numeric(sign), value) : value;
   }
 
   private atom(): Value {
@@ -95,29 +111,42 @@ class Evaluation {
       const values = this.group();
       return word === '(' && values.length === 1 ? (values[0] ?? null) : values;
     }
-    if (/^[([]$/.test(this.phrase.tokens[this.#at + 1]?.text ?? '') && (word === 'array' || FUNCTIONS.has(word))) {
+    if (
+      /^[([]$/.test(this.phrase.tokens[this.#at + 1]?.text ?? '') &&
+      (word === 'array' || word === 'coalesce' || TEXT_FUNCTIONS.has(word))
+    ) {
       this.#at++;
-      const result = word === 'array' ? this.group() : FUNCTIONS.get(word)?.(this.group());
-      return result === undefined ? fail(this.phrase, `${word} takes text`) : result;
+      const values = this.group();
+      if (word === 'array') return values;
+      if (word === 'coalesce') return values.find((value) => value !== null) ?? null;
+      const [text] = values;
+      if (text === null) return null;
+      return (
+        (typeof text === 'string' ? TEXT_FUNCTIONS.get(word)?.(text) : undefined) ??
+        fail(this.phrase, `${word} takes text`)
+      );
     }
     const value =
-      token.type === 'string' ? stringValue(token) : token.type === 'number' ? numberOf(word) : CONSTANTS.get(word);
+      token.type === 'string'
+        ? stringValue(token)
+        : token.type === 'number'
+          ? numericOf(this.phrase, word)
+          : CONSTANTS.get(word);
     if (value === undefined) this.refuse();
     this.#at++;
     return value;
   }
 
   private cases(): Value {
-    if (++this.#cases > MAX_NESTING) fail(this.phrase, `this expression is nested more than ${MAX_NESTING} deep`);
     const subject = this.phrase.tokens[this.#at]?.text.toLowerCase() === 'when' ? undefined : this.level(0);
     const results: Value[] = [];
     while (this.take('when')) {
-      const test = this.level(0);
-      const result = this.take('then') ? this.level(0) : this.refuse();
-      if (isTrue(subject === undefined ? test : combine(this.phrase, '=', subject, test))) results.push(result);
+      const test = this.levelIf(results.length === 0, 0);
+      const isTaken = results.length === 0 && isTrue(subject === undefined ? test : this.combine('=', subject, test));
+      const result = this.take('then') ? this.levelIf(isTaken, 0) : this.refuse();
+      if (isTaken) results.push(result);
     }
-    if (this.take('else')) results.push(this.level(0));
-    this.#cases--;
+    if (this.take('else')) results.push(this.levelIf(results.length === 0, 0));
     return this.take('end') ? (results[0] ?? null) : this.refuse();
   }
 
@@ -125,7 +154,7 @@ class Evaluation {
     const [from, to] = [this.#at, this.phrase.endOfGroup(this.#at)];
     this.#at = to;
     const items = this.phrase.slice(from + 1, to - 1).split();
-    return items.map((item) => evaluate(item, this.nesting + this.#cases + 1));
+    return items.map((item) => new Evaluation(item, this.nesting, this.isNeeded).whole());
   }
 
   /** An operator of two characters is two tokens. */
@@ -145,9 +174,4 @@ class Evaluation {
       'A macro computes only constants and variables. For columns and time macros, write CASE WHEN … END.',
     );
   }
-}
-
-function numberOf(digits: string): Value | undefined {
-  if (/^\d+$/.test(digits)) return BigInt(digits);
-  return Number.isFinite(Number(digits)) ? Number(digits) : undefined;
 }

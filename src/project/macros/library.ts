@@ -4,7 +4,7 @@ import { identifier, literal } from '../../sql/text.ts';
 import { placeOfIndex } from '../../sql/tokens.ts';
 import { readProjectFile } from '../files.ts';
 import { bundleFile, isTypeScript, loadBundle, placeOfError, withinTimeLimit, type Bundle } from '../typescript.ts';
-import { toPlainData } from '../written-number.ts';
+import { readNumber, toPlainData } from '../written-number.ts';
 import type { Call, Operator } from './call.ts';
 import { CLAUSES } from './clauses.ts';
 import { defineMacro, isMacro, type Macro, type MacroArgument, type MacroCall } from './define-macro.ts';
@@ -116,5 +116,7 @@ function constantOf(phrase: Phrase): MacroArgument['value'] {
   const text = plainText(phrase);
   if (phrase.isString) return text;
   if (/^(true|false|null)$/i.test(phrase.text)) return JSON.parse(text.toLowerCase()) as boolean | null;
-  return /^-?\d+(\.\d+)?$/.test(text) ? Number(text) : undefined;
+  return phrase.tokens.some(({ type }) => type === 'number')
+    ? (toPlainData(readNumber(text)) as MacroArgument['value'])
+    : undefined;
 }

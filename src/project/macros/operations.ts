@@ -1,40 +1,36 @@
 import { fail, type Place } from '../../errors.ts';
+import { aligned, calculate, Numeric } from './numeric.ts';
 
-/** Whole numbers are bigints, so that none is rounded. */
-export type Value = string | bigint | number | boolean | null | readonly Value[];
+export type Value = string | Numeric | boolean | null | readonly Value[];
+
+export function isTrue(value: Value): boolean {
+  return Array.isArray(value) ? value.length > 0 : Boolean(value instanceof Numeric ? value.units : value);
+}
+
+/** AND, or with `decisive` true OR, by SQL's three-valued logic. */
+export function connect(decisive: boolean, values: readonly Value[]): boolean | null {
+  if (values.some((value) => value !== null && isTrue(value) === decisive)) return decisive;
+  return values.includes(null) ? null : !decisive;
+}
 
 /** Applies an operator that gives NULL for NULL. */
 export function combine(place: Place, operator: string, left: Value, right: Value): Value {
   if (left === null || right === null) return null;
-  if (typeof left === 'object' || typeof right === 'object') return fail(place, `${operator} takes no list`);
+  if (Array.isArray(left) || Array.isArray(right)) return fail(place, `${operator} takes no list`);
   if (operator === '||') return String(left) + String(right);
   if (operator === 'like') return isLike(String(left), String(right));
-  const areNumbers = isNumber(left) && isNumber(right);
-  if (!areNumbers && typeof left !== typeof right) {
+  if (typeof left !== typeof right) {
     const sides = [left, right].map((side) => (typeof side === 'string' ? `'${side}'` : String(side)));
     fail(place, `${sides.join(` ${operator} `)} mixes types`, 'Quote both sides, or neither.');
   }
-  const order = left < right ? '<' : left > right ? '>' : '=';
-  if (operator === '!=') return order !== '=';
-  if (/^[<=>]+$/.test(operator)) return operator.includes(order);
-  if (!areNumbers) return fail(place, `${operator} takes numbers`, 'Join text with ||.');
-  if ('/%'.includes(operator) && Number(right) === 0) fail(place, 'division by zero');
-  const result = arithmetic(operator, left, right);
-  return Number.isFinite(Number(result)) ? result : fail(place, 'this number is too large');
-}
-
-function isNumber(value: Value): value is number | bigint {
-  return typeof value === 'number' || typeof value === 'bigint';
-}
-
-function arithmetic(operator: string, left: number | bigint, right: number | bigint): number | bigint {
-  const isWhole = typeof left === 'bigint' && typeof right === 'bigint';
-  // The operators are the same for both types.
-  const [a, b] = (isWhole ? [left, right] : [Number(left), Number(right)]) as [number, number];
-  const result =
-    operator === '+' ? a + b : operator === '-' ? a - b : operator === '*' ? a * b : operator === '/' ? a / b : a % b;
-  // So that 0.1 + 0.2 is 0.3.
-  return isWhole ? result : Number(result.toPrecision(15));
+  const areNumbers = left instanceof Numeric && right instanceof Numeric;
+  if ('+-*/%'.includes(operator))
+    return areNumbers
+      ? calculate(place, operator, left, right)
+      : fail(place, `${operator} takes numbers`, 'Join text with ||.');
+  const [a, b] = areNumbers ? aligned(left, right) : [String(left), String(right)];
+  const order = a < b ? '<' : a > b ? '>' : '=';
+  return operator === '!=' ? order !== '=' : operator.includes(order);
 }
 
 /** Without a regular expression, which a pattern of many % could make backtrack for ever. */

@@ -6,7 +6,7 @@ import type { Phrase } from '../../sql/phrase.ts';
 import { identifier, literal } from '../../sql/text.ts';
 import { suggest } from '../../words.ts';
 import type { Call, Operator } from './call.ts';
-import { evaluate, isTrue } from './evaluate.ts';
+import { holds } from './evaluate.ts';
 import { itemsOf } from './output.ts';
 import { isQueryText, plainText } from './values.ts';
 
@@ -55,10 +55,7 @@ function union(call: Call): Phrase {
   if (shared.length === 0) fail(call, 'the tables of @UNION have no column of the same name and type');
   const list = shared.map(({ name }) => identifier(name)).join(', ');
   const selects = tables.map((table) => call.sql`SELECT ${list} FROM ${table}`);
-  return call.join(
-    !test || isTrue(evaluate(test)) ? selects : selects.slice(0, 1),
-    kind === 'all' ? ' UNION ALL ' : ' UNION ',
-  );
+  return call.join(!test || holds(test) ? selects : selects.slice(0, 1), kind === 'all' ? ' UNION ALL ' : ' UNION ');
 }
 
 export const QUERY_OPERATORS: Readonly<Record<string, Operator>> = {

@@ -5,11 +5,13 @@ import { literal } from '../../sql/text.ts';
 import { numberSql } from '../../sql/time-macros.ts';
 import { stringValue, type Token } from '../../sql/tokens.ts';
 import { WrittenNumber } from '../written-number.ts';
+import { Numeric } from './numeric.ts';
 
 export function valueSql(value: unknown, place: Place): string {
   if (typeof value === 'string') return literal(value);
-  if (typeof value === 'number' || typeof value === 'bigint' || value instanceof WrittenNumber)
-    return numberSql(String(value));
+  // 4.0 must not become an integer, which divides differently.
+  if (value instanceof Numeric) return numberSql(String(value) + (value.scale === 0 ? '.0' : ''));
+  if (typeof value === 'number' || value instanceof WrittenNumber) return numberSql(String(value));
   if (typeof value === 'boolean' || value === null) return String(value).toUpperCase();
   if (Array.isArray(value)) return `ARRAY[${value.map((item) => valueSql(item, place)).join(', ')}]`;
   return fail(place, 'a variable that is a map cannot be used in SQL', 'Make a variable of each entry.');
@@ -18,7 +20,7 @@ export function valueSql(value: unknown, place: Place): string {
 /** A value as it goes into a name or a string: without its quotes. */
 export function plainText(value: Phrase): string {
   const [only, second] = value.tokens;
-  if (!only || second) return /^\((-[\d.]+)\)$/.exec(value.text)?.[1] ?? value.text;
+  if (!only || second) return /^\((-[\d.]+(?:e[+-]?\d+)?)\)$/i.exec(value.text)?.[1] ?? value.text;
   if (only.type === 'string') return stringValue(only);
   return only.type === 'quoted' ? foldIdentifier(only.text) : only.text;
 }
