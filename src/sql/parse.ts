@@ -1,5 +1,6 @@
 import { hasSqlDetails, loadModule, parseSync, type Node } from 'libpg-query';
 import { fail, messageOf } from '../errors.ts';
+import { remembering } from '../remember.ts';
 import { syntaxRemedy } from './foreign.ts';
 import type { Template, TimeHole } from './template.ts';
 import { placeOfCodePoint, type Fragment } from './tokens.ts';
@@ -12,8 +13,16 @@ const MAX_DEPTH = 1500;
 const TOO_DEEP = 'this statement is nested too deeply';
 const TOO_DEEP_HINT = `The limit is ${MAX_DEPTH} levels of the parse tree, about 250 nested subqueries or 700 chained operators. Split it into CTEs or models.`;
 
-/** Parses one statement with PostgreSQL's own parser. */
+/** The expressions of audits come again in model after model. */
+const remember = remembering<Node>(1000);
+const SHORT = 200;
+
+/** Parses one statement with PostgreSQL's own parser. The tree may be shared, and is never to be changed. */
 export function parseStatement(fragment: Fragment): Node {
+  return fragment.text.length <= SHORT ? remember(fragment.text, () => parse(fragment)) : parse(fragment);
+}
+
+function parse(fragment: Fragment): Node {
   if (fragment.text === '') fail(fragment, 'expected a SQL statement');
   let statement: Node | undefined;
   let count: number;

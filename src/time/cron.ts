@@ -1,5 +1,6 @@
 import { CronExpressionParser } from 'cron-parser';
-import { UNIT_LENGTH, UNITS, type Unit } from './unit.ts';
+import { remembering } from '../remember.ts';
+import { advance, UNIT_LENGTH, UNITS, type Unit } from './unit.ts';
 import { DAY, MINUTE, offsetsOf, UTC } from './zone.ts';
 
 export interface Cron {
@@ -7,22 +8,33 @@ export interface Cron {
   readonly cronZone: string;
 }
 
-const CACHE_SIZE = 10_000;
-const answers = new Map<string, number>();
-
 /** Thousands of models share a few crons and ask about the same instants. */
-function remember(key: string, compute: () => number): number {
-  const known = answers.get(key);
-  if (known !== undefined) return known;
-  if (answers.size >= CACHE_SIZE) answers.clear();
-  const answer = compute();
-  answers.set(key, answer);
-  return answer;
-}
+const remember = remembering<number>(10_000);
+
+/** These tick where an interval begins. They are most crons, and spare a command the parser's slow start. */
+const BOUNDARIES = new Map<string, Unit>([
+  ['@hourly', 'hour'],
+  ['@daily', 'day'],
+  ['@midnight', 'day'],
+  ['@monthly', 'month'],
+]);
 
 /** The parser is only ever given wall times: in a zone, it can miss ticks or loop where the clocks change. */
-function wallTicks(cron: string, from: number) {
-  return CronExpressionParser.parse(cron === '@midnight' ? '@daily' : cron, { currentDate: from, tz: UTC });
+function wallTicks(cron: string, from: number, direction: 1 | -1): { isHourly: boolean; step: () => number } {
+  const unit = BOUNDARIES.get(cron);
+  if (unit) {
+    const grid = { unit, zone: UTC };
+    let wall = from;
+    return {
+      isHourly: unit === 'hour',
+      step: () => (wall = direction === 1 ? advance(wall, grid, 1) : advance(wall - 1, grid, 0)),
+    };
+  }
+  const series = CronExpressionParser.parse(cron, { currentDate: from, tz: UTC });
+  return {
+    isHourly: series.fields.hour.values.length === 24,
+    step: () => (direction === 1 ? series.next() : series.prev()).getTime(),
+  };
 }
 
 /**
@@ -33,12 +45,11 @@ function tickBeyond({ cron, cronZone }: Cron, time: number, direction: 1 | -1): 
   const offsets = offsetsOf(cronZone);
   const around = (moment: number) => [offsets(moment - DAY), offsets(moment + DAY)] as const;
   const nearest = (times: readonly number[]) => (direction === 1 ? Math.min(...times) : Math.max(...times));
-  const series = wallTicks(cron, nearest(around(time).map((offset) => time + offset)));
-  const isHourly = series.fields.hour.values.length === 24;
+  const { isHourly, step } = wallTicks(cron, nearest(around(time).map((offset) => time + offset)), direction);
 
   // Around a change, wall times are not in the order of their instants, so the first one found may not be the nearest.
   for (let best = direction * Infinity; ;) {
-    const wall = (direction === 1 ? series.next() : series.prev()).getTime();
+    const wall = step();
     const [before, after] = around(wall);
     const readings = [wall - before, wall - after];
     const shown = readings.filter((instant) => instant + offsets(instant) === wall);
@@ -67,8 +78,9 @@ export function unitOfCron(cron: string): Unit | undefined {
   // The parser would fill in missing fields, read a sixth as leading seconds, and pick a random value for H.
   if (!cron.startsWith('@') && cron.trim().split(/\s+/).length !== 5) throw new Error('it needs five fields');
   if (/\bH\b/i.test(cron)) throw new Error('H stands for no fixed time');
+  if (BOUNDARIES.has(cron)) return BOUNDARIES.get(cron);
   const shortestGap = remember(`${cron}|gap`, () => {
-    const times = wallTicks(cron, Date.UTC(2001, 0, 1)).take(TICKS_SAMPLED);
+    const times = CronExpressionParser.parse(cron, { currentDate: Date.UTC(2001, 0, 1), tz: UTC }).take(TICKS_SAMPLED);
     if (times.length < TICKS_SAMPLED) throw new Error('it never fires');
     return Math.min(...times.slice(1).map((time, i) => time.getTime() - (times[i]?.getTime() ?? 0)));
   });

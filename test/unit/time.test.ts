@@ -101,6 +101,14 @@ describe('cron', () => {
     ['*/5 * * * *', 'five_minute'],
     ['*/7 * * * *', undefined],
   ])('%s has the unit %s', (cron, unit) => expect(unitOfCron(cron)).toBe(unit));
+
+  test('a name ticks as its fields do', () => {
+    const FIELDS = { '@hourly': '0 * * * *', '@daily': '0 0 * * *', '@midnight': '0 0 * * *', '@monthly': '0 0 1 * *' };
+    holds(fc.constantFrom(...Object.keys(FIELDS)), fc.constantFrom(...ZONES), instant, (name, cronZone, at) => {
+      const ticks = (cron) => [lastTick({ cron, cronZone }, at), nextTick({ cron, cronZone }, at), unitOfCron(cron)];
+      expect(ticks(name)).toEqual(ticks(FIELDS[name]));
+    });
+  });
 });
 
 describe('instants', () => {
