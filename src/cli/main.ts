@@ -1,8 +1,15 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from 'node:v8';
 import { messageOf, ProjectError, TidemarkError } from '../errors.ts';
 import type { GlobalFlags } from './context.ts';
 import { buildProgram } from './program.ts';
 import { printable } from './text.ts';
+
+// Node has this from version 21 on. Without it, pg loads all of fetch to find out where it runs.
+if (!('navigator' in globalThis)) Object.assign(globalThis, { navigator: { userAgent: 'Node.js/20' } });
+
+// Optimising the SQL parser's WebAssembly takes a quarter of a short command's processor time, and gains a long one nothing.
+setFlagsFromString('--no-wasm-dynamic-tiering --no-wasm-tier-up');
 
 const program = buildProgram();
 
