@@ -1,4 +1,4 @@
-// csv-parse reads the same records, but takes most of a large seed's time to do it.
+import { CsvError, parse, type Options } from 'csv-parse/sync';
 import { fail, type Place } from '../errors.ts';
 import { countLines } from '../sql/text.ts';
 
@@ -6,62 +6,25 @@ export interface CsvRow extends Place {
   readonly fields: readonly string[];
 }
 
-/** All but the terminator are one character. */
-export interface CsvDialect {
-  readonly delimiter: string;
-  readonly quote: string;
-  readonly escape: string;
-  readonly terminator: string;
-  /** At the start of a field. */
-  readonly skipsSpace: boolean;
-}
-
-export function* csvRecords(file: string, text: string, dialect: CsvDialect): Generator<CsvRow> {
-  const { terminator, skipsSpace } = dialect;
-  const [delimiter, quote] = [dialect.delimiter.charCodeAt(0), dialect.quote.charCodeAt(0)];
-  const [escape, ending] = [dialect.escape.charCodeAt(0), terminator.charCodeAt(0)];
-  let [at, line] = [0, 1];
-
-  function refuse(where: number, message: string): never {
-    const hint = `A field that holds ${dialect.quote} must be in quotes, with each inner quote doubled. For spaces after delimiters, set csv_settings (skipinitialspace = true).`;
-    return fail({ file, line: where }, message, hint);
-  }
-
-  function bare(): string {
-    let end = at;
-    for (; end < text.length; end++) {
-      const code = text.charCodeAt(end);
-      if (code === delimiter || (code === ending && text.startsWith(terminator, end))) break;
-      if (code === quote) refuse(line, 'invalid opening quote');
-    }
-    return text.slice(at, (at = end));
-  }
-
-  function quoted(row: Place): string {
-    let [value, from] = ['', at + 1];
-    for (let end = from; end < text.length; end++) {
-      const code = text.charCodeAt(end);
-      if (code === escape && (code !== quote || text.charCodeAt(end + 1) === quote)) {
-        value += text.slice(from, end);
-        from = ++end;
-      } else if (code === quote) {
-        value += text.slice(from, end);
-        line += countLines(value);
-        at = end + 1;
-        return value;
-      }
-    }
-    return refuse(row.line, 'quote not closed');
-  }
-
-  for (; at < text.length; at += terminator.length, line++) {
-    const row = { file, line, fields: [] as string[] };
-    for (; ; at++) {
-      while (skipsSpace && /\s/.test(text.charAt(at)) && !text.startsWith(terminator, at)) at++;
-      row.fields.push(text.charCodeAt(at) === quote ? quoted(row) : bare());
-      if (text.charCodeAt(at) !== delimiter) break;
-    }
-    if (at < text.length && !text.startsWith(terminator, at)) refuse(line, 'invalid closing quote');
-    yield row;
+/** Passes on each row that holds anything, with the line on which it begins. */
+export function eachCsvRow(file: string, text: string, options: Options, take: (row: CsvRow) => void): void {
+  let next = 1;
+  const onRecord = (fields: string[], { lines: last }: { readonly lines: number }) => {
+    next = last + 1;
+    const line = fields.reduce((first, field) => first - countLines(field), last);
+    if (fields.some(isFilled)) take({ file, line, fields });
+    // The parser would keep what it is given back.
+    return null;
+  };
+  try {
+    parse(text, { ...options, relax_column_count: true, on_record: onRecord });
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+    const hint =
+      'A field that holds a quote must be in quotes, with each inner one doubled. For spaces after delimiters, set csv_settings (skipinitialspace = true).';
+    const place = { file, line: error.code === 'CSV_QUOTE_NOT_CLOSED' ? next : Number(error.lines) };
+    fail(place, error.message.replace(/:.*/s, '').toLowerCase(), hint);
   }
 }
+
+export const isFilled = (field: string) => field.trim() !== '';

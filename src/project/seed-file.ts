@@ -3,8 +3,9 @@ import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { fail } from '../errors.ts';
 import type { SeedKind } from '../model/kind.ts';
+import { placeOfIndex } from '../sql/tokens.ts';
 import { plural } from '../words.ts';
-import { csvRecords, type CsvRow } from './csv.ts';
+import { eachCsvRow, isFilled, type CsvRow } from './csv.ts';
 import { decodeFile } from './files.ts';
 
 /** The file is read whole, and its text must fit in one string. */
@@ -40,42 +41,51 @@ function isSpacedOut(header: string, delimiter: string): boolean {
   return names.length > 0 && names.every((name) => name.startsWith(' '));
 }
 
-/** A seed's header and then its rows. Empty rows are left out, and the rest are of one width. */
-export function openCsv(root: string, { path: file, csv, digest }: SeedKind) {
+export interface SeedFile {
+  readonly delimiter: string;
+  readonly header: CsvRow;
+  /** Empty rows are left out, and the rest are of the header's width. */
+  readonly eachRow: (take: (row: CsvRow) => void) => void;
+}
+
+export function openCsv(root: string, { path: file, csv, digest }: SeedKind): SeedFile {
   const found = readSeedFile(root, file);
   if (found.digest !== digest) fail({ file, line: 1 }, 'this file has changed since it was planned', 'Plan again.');
   const hint = "Save it as UTF-8, or name its encoding: csv_settings (encoding = 'windows-1252').";
   const text = decodeFile(file, found.bytes, csv.encoding, hint);
 
   const beginning = text.trimStart().slice(0, HEADER_CHARACTERS);
-  const [header = ''] = beginning.replace(/"[^"]*"/g, '""').split('\n', 1);
-  const delimiter = csv.delimiter ?? delimiterIn(header);
-  const records = csvRecords(file, text, {
-    ...csv,
-    delimiter,
-    terminator: csv.lineTerminator?.replace(/\r\n?/g, '\n') ?? '\n',
-    skipsSpace: delimiter.trim() !== '' && (csv.skipInitialSpace || isSpacedOut(header, delimiter)),
-  });
-  return { delimiter, rows: ofOneWidth(records, text.includes('\0')) };
-}
-
-const isFilled = (field: string) => field.trim() !== '';
-
-function* ofOneWidth(records: Iterable<CsvRow>, hasNul: boolean): Generator<CsvRow, undefined> {
-  let header: CsvRow | undefined;
-  let width = 0;
-  for (const row of records) {
-    const { fields } = row;
-    if (!fields.some(isFilled)) continue;
-    if (hasNul && fields.some((field) => field.includes('\0'))) {
-      const hint = 'Remove it, or save the file as UTF-8.';
-      fail(row, 'this row holds a NUL character, which PostgreSQL cannot store', hint);
-    }
-    // Spreadsheets add empty columns on the right.
-    if (!header) [header, width] = [row, fields.findLastIndex(isFilled) + 1];
-    if (fields.length !== header.fields.length) failRagged(row, header, width);
-    yield width === fields.length ? row : withoutUnnamed(row, header, width);
+  const [firstLine = ''] = beginning.replace(/"[^"]*"/g, '""').split('\n', 1);
+  const delimiter = csv.delimiter ?? delimiterIn(firstLine);
+  const options = {
+    ...{ delimiter, quote: csv.quote, escape: csv.escape },
+    record_delimiter: csv.lineTerminator?.replace(/\r\n?/g, '\n') ?? '\n',
+    ltrim: delimiter.trim() !== '' && (csv.skipInitialSpace || isSpacedOut(firstLine, delimiter)),
+  };
+  if (text.includes('\0')) {
+    const place = placeOfIndex({ file, line: 1, text }, text.indexOf('\0'));
+    fail(
+      place,
+      'this row holds a NUL character, which PostgreSQL cannot store',
+      'Remove it, or save the file as UTF-8.',
+    );
   }
+
+  const first: CsvRow[] = [];
+  eachCsvRow(file, text, { ...options, skip_records_with_empty_values: true, to: 1 }, (row) => first.push(row));
+  const header = first[0] ?? fail({ file, line: 1 }, 'this seed is empty', 'Its first line names the columns.');
+  // Spreadsheets add empty columns on the right.
+  const width = header.fields.findLastIndex(isFilled) + 1;
+  return {
+    delimiter,
+    header: withoutUnnamed(header, header, width),
+    eachRow(take) {
+      eachCsvRow(file, text, options, (row) => {
+        if (row.fields.length !== header.fields.length) failRagged(row, header, width);
+        if (row.line > header.line) take(width === row.fields.length ? row : withoutUnnamed(row, header, width));
+      });
+    },
+  };
 }
 
 function withoutUnnamed(row: CsvRow, header: CsvRow, width: number): CsvRow {

@@ -5,7 +5,7 @@ import type { SeedKind } from '../model/kind.ts';
 import type { SeedValues } from '../model/model.ts';
 import { fitsIdentifier, foldIdentifier } from '../sql/names.ts';
 import type { CsvRow } from './csv.ts';
-import { openCsv, UNNAMED_HINT } from './seed-file.ts';
+import { openCsv, UNNAMED_HINT, type SeedFile } from './seed-file.ts';
 import { guardFor, TypeGuess, type Guard } from './seed-values.ts';
 
 /** Rows in the text format of COPY, with the line on which each began. */
@@ -37,9 +37,7 @@ export function readSeed(root: string, definition: Definition, kind: SeedKind, c
 }
 
 function parse(root: string, definition: Definition, kind: SeedKind, declared?: readonly Column[]): Seed {
-  const { delimiter, rows } = openCsv(root, kind);
-  const header =
-    rows.next().value ?? fail({ file: kind.path, line: 1 }, 'this seed is empty', 'Its first line names the columns.');
+  const { delimiter, header, eachRow } = openCsv(root, kind);
   const positions = columnPositions(header, definition);
   const encoderOf = (name: string, guard: Guard) => {
     const rules = kind.csv.nullValues.filter(({ column }) => (column ?? name) === name);
@@ -47,12 +45,12 @@ function parse(root: string, definition: Definition, kind: SeedKind, declared?: 
   };
   if (declared) {
     const encoders = declared.map((column) => encoderOf(column.name, guardFor(column)));
-    return { columns: declared, ...encode(rows, encoders) };
+    return { columns: declared, ...encode(eachRow, encoders) };
   }
 
   const guesses = Array.from(positions.keys(), (name) => new TypeGuess(name, delimiter));
   const encoders = guesses.map((guess) => encoderOf(guess.name, (field, place) => guess.see(field, place)));
-  const asText = encode(rows, encoders);
+  const asText = encode(eachRow, encoders);
   const columns = guesses.map((guess) => guess.column());
   const needsTrimming = guesses.some((guess, i) => guess.isPadded && columns[i]?.type !== 'text');
   return needsTrimming ? parse(root, definition, kind, columns) : { columns, ...asText };
@@ -86,7 +84,7 @@ class ColumnEncoder {
 
 const escaped = (value: string) => value.replaceAll('\\', '\\\\').replaceAll('\t', '\\t').replaceAll('\n', '\\n');
 
-function encode(rows: Iterable<CsvRow>, encoders: readonly ColumnEncoder[]): Omit<Seed, 'columns'> {
+function encode(eachRow: SeedFile['eachRow'], encoders: readonly ColumnEncoder[]): Omit<Seed, 'columns'> {
   const [chunks, hash] = [[] as Chunk[], createHash('sha256')];
   let chunk = { data: '', lines: [] as number[] };
   const flush = () => {
@@ -95,11 +93,11 @@ function encode(rows: Iterable<CsvRow>, encoders: readonly ColumnEncoder[]): Omi
     chunks.push(chunk);
     chunk = { data: '', lines: [] };
   };
-  for (const row of rows) {
+  eachRow((row) => {
     chunk.data += `${encoders.map((encoder) => encoder.encode(row)).join('\t')}\n`;
     chunk.lines.push(row.line);
     if (chunk.data.length >= CHUNK_CHARACTERS) flush();
-  }
+  });
   if (chunk.lines.length > 0) flush();
 
   const rowCount = chunks.reduce((count, { lines }) => count + lines.length, 0);

@@ -1,6 +1,6 @@
 import { CsvError, parse, type Info } from 'csv-parse/sync';
 import { fail } from '../errors.ts';
-import { delimiterIn } from '../project/seed-file.ts';
+import { delimiterIn, UNNAMED_HINT } from '../project/seed-file.ts';
 import type { Fragment } from '../sql/tokens.ts';
 import { plural } from '../words.ts';
 import { fieldsOf, isTrue, textOf, type Entry, type Written } from './written.ts';
@@ -16,8 +16,6 @@ const SETTINGS = [
   'na_values',
   'keep_default_na',
 ] as const;
-
-const UNNAMED_HINT = 'If this line is a title above the header, remove it. Otherwise name or remove the column.';
 
 /** The rows below the header, each as a map. An empty field without quotes is NULL. */
 export function csvRows({ file, line: firstLine, text }: Fragment, written: Written | undefined): Written[] {
