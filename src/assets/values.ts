@@ -7,13 +7,13 @@ export type Printer = (value: unknown) => string;
 export function printerOf(written: string): Printer {
   const type = written.toLowerCase();
   if (type.endsWith('[]')) return arrayOf(printerOf(type.slice(0, -2)));
-  if (/^jsonb?$/.test(type)) return (value) => JSON.stringify(value);
+  if (/^jsonb?$/.test(type)) return (value) => JSON.stringify(value, refuseLosses);
   if (type === 'bytea') return printBytes;
   if (type === 'date') return printDate;
-  if (/^timestamp(tz|.* with time zone)/.test(type)) return printInstant;
-  if (type.startsWith('timestamp')) return printLocalTime;
+  const [timestamp, precision = '6'] = /^timestamp(?:tz)? ?(?:\((\d)\))?/.exec(type) ?? [];
+  if (timestamp) return cutTo(Number(precision), /tz|with time zone/.test(type) ? printInstant : printLocalTime);
   if (/^(bigint|int8)$/.test(type)) return printExact;
-  const [numeric, limits, scale = '0'] = /^(?:numeric|decimal) ?(\(\d+(?:, ?(\d+))?\))?$/.exec(type) ?? [];
+  const [numeric, limits, scale = '0'] = /^(?:numeric|decimal) ?(\(\d+(?:, ?(-?\d+))?\))?$/.exec(type) ?? [];
   if (numeric) return limits ? withScale(Number(scale)) : printExact;
   return printScalar;
 }
@@ -29,6 +29,13 @@ function printScalar(value: unknown): string {
     return UNSTORABLE.test(value) ? refuse('PostgreSQL cannot store a NUL or half of a surrogate pair') : value;
   if (typeof value === 'number' || typeof value === 'bigint' || typeof value === 'boolean') return String(value);
   return refuse('expected text, a number or a boolean');
+}
+
+/** JSON would have these as null and as {}. */
+function refuseLosses(_: string, value: unknown): unknown {
+  if (typeof value === 'number' && !Number.isFinite(value)) refuse('JSON has no NaN or Infinity');
+  if (types.isMap(value) || types.isSet(value)) refuse('JSON has no Map or Set; give an object or an array');
+  return value;
 }
 
 function printExact(value: unknown): string {
@@ -54,11 +61,16 @@ function printDate(value: unknown): string {
     : refuse('expected a date as text, such as 2026-03-01');
 }
 
-/** Cut to microseconds, since rounding could move a row into the next interval. */
+/** The server would round, which could move a row into the next interval. */
+function cutTo(digits: number, print: Printer): Printer {
+  const excess = digits === 0 ? /()\.\d+/ : new RegExp(String.raw`(\.\d{${Math.min(digits, 6)}})\d+`);
+  return (value) => print(value).replace(excess, '$1');
+}
+
 function printInstant(value: unknown): string {
   if (types.isDate(value)) return value.toISOString();
   return typeof value === 'string' && /^(\d{4}-\d\d-\d\d|-?infinity$)/.test(value)
-    ? printScalar(value).replace(/(\.\d{6})\d+/, '$1')
+    ? printScalar(value)
     : refuse('expected a time in ISO 8601');
 }
 

@@ -56,10 +56,22 @@ test.each([
   ['bigint', 2 ** 53 + 2, /lost digits/],
   ['timestamp', '2026-01-01T00:00:00+02:00', /drop its offset/],
   ['date', '03/04/2026', /2026-03-01/],
+  ['numeric(6, -2)', 1250, /decimal places/],
+  ['jsonb', { mean: NaN }, /no NaN/],
+  ['jsonb', { seen: new Set([1]) }, /no Map or Set/],
   ['text', 'a\0', /NUL/],
   ['text', '\ud800', /surrogate/],
 ])('%s refuses %j', (type, value, message) => {
   expect(() => printerOf(type)(value)).toThrow(message);
+});
+
+test.each([
+  ['timestamptz', 'Z', '.999999'],
+  ['timestamptz(0)', 'Z', ''],
+  ['timestamp(3) with time zone', '+01:00', '.999'],
+  ['timestamp (2)', '', '.99'],
+])('%s is cut, so that the server does not round it into the next day', (type, offset, kept) => {
+  expect(printerOf(type)(`2026-01-01T23:59:59.9999999${offset}`)).toBe(`2026-01-01T23:59:59${kept}${offset}`);
 });
 
 test('runAsset needs no server, and validates as a worker does', async () => {
