@@ -5,6 +5,7 @@ import type { Store, Workplace } from '../src/deploy/store.ts';
 import { messageOf, TidemarkError } from '../src/errors.ts';
 import { hashOf } from '../src/model/hash.ts';
 import type { Chore } from '../src/notify/chores.ts';
+import { NoSuchJob } from '../src/state/job-arrival.ts';
 import { setNotice } from '../src/state/jobs.ts';
 import { tagOf, terminateBackends } from '../src/warehouse/backends.ts';
 import type { Database } from '../src/warehouse/database.ts';
@@ -21,6 +22,7 @@ export interface Resources {
 }
 
 const HEARTBEAT_MILLIS = 500;
+const ATTEMPTS_WITHOUT_JOB = 5;
 
 /** Runs one attempt at a job's task. */
 export function attempt<T>(
@@ -34,7 +36,16 @@ export function attempt<T>(
       work({
         database: tagged,
         store,
-        job: await store.jobs.get(jobId),
+        job: await store.jobs.get(jobId).catch((error: unknown) => {
+          // Every job begins with this task.
+          if (
+            task === 'prepare' &&
+            error instanceof NoSuchJob &&
+            Context.current().info.attempt >= ATTEMPTS_WITHOUT_JOB
+          )
+            throw new TidemarkError(`${jobId} was never stored, since its command ended first. Nothing was done.`);
+          throw error;
+        }),
         signal,
         site,
         connections: connections && ((name, read) => connections(name, read, signal)),

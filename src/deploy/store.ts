@@ -1,10 +1,10 @@
 import type { CodeSite } from '../assets/runner.ts';
 import type { OpenConnection } from '../foreign/connect.ts';
 import type { Deployment } from '../model/environment.ts';
-import { readDeployment, readStamp } from '../state/deployments.ts';
-import { readRequest, type JobRequest } from '../state/jobs.ts';
+import { definitionsOf, readDeployment, readStamp } from '../state/deployments.ts';
+import { awaitRequest, NoSuchJob } from '../state/job-arrival.ts';
+import type { JobRequest } from '../state/jobs.ts';
 import type { Database } from '../warehouse/database.ts';
-import { NotYet } from '../warehouse/errors.ts';
 
 export interface Job extends JobRequest {
   readonly id: string;
@@ -51,19 +51,20 @@ export class Store {
   readonly deployments: Cache<Stamped>;
 
   constructor(database: Database) {
+    // Deployments have most of their definitions in common, so they share them.
+    let latest: Deployment | undefined;
     this.deployments = new Cache<Stamped>(
       6,
       (id) =>
         database.read(async (tx) => {
-          const deployment = await readDeployment(tx, id);
+          const deployment = (latest = await readDeployment(tx, id, definitionsOf(latest)));
           return deployment.isFloating ? { ...deployment, stamp: await readStamp(tx, id) } : deployment;
         }),
       async ({ id, stamp }) => stamp !== undefined && stamp !== (await database.read((tx) => readStamp(tx, id))),
     );
     this.jobs = new Cache(100, async (id) => {
-      const request = await database.read((tx) => readRequest(tx, id));
-      // A restored copy of the warehouse shares its task queue; the right worker gets the retry.
-      if (!request) throw new NotYet(`This worker's database has no job ${id}.`);
+      const request = await awaitRequest(database, id);
+      if (!request) throw new NoSuchJob(`This worker's database has no job ${id}.`);
       return { id, ...request };
     });
   }

@@ -19,6 +19,10 @@ interface DeploymentRow {
   versions: Version[] | null;
 }
 
+export function definitionsOf(deployment: Deployment | undefined): Map<string, Definition> {
+  return new Map(deployment?.graph.nodes.map(({ version, definition }) => [version.definitionId, definition]));
+}
+
 /** Definitions that the caller already has, by id, are not fetched again. */
 export async function readDeployment(
   tx: Transaction,

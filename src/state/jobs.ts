@@ -139,5 +139,5 @@ export async function closeJob(tx: Transaction, id: string, phase: Phase, error?
      WHERE id = $1 AND finished_at IS NULL`,
     [id, phase, error],
   );
-  return (await tx.row<{ phase: Phase }>('SELECT phase FROM tidemark.jobs WHERE id = $1', [id])).phase;
+  return (await readJob(tx, id))?.phase ?? phase;
 }
