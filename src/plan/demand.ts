@@ -2,7 +2,7 @@ import type { Graph } from '../model/graph.ts';
 import { hasLedger, isPartitioned, replayOf, scheduleOf, type Model } from '../model/model.ts';
 import { dueEnd, fillEnd, finalEnd } from '../time/schedule.ts';
 import { DAWN, intersect, merge, type Span } from '../time/span.ts';
-import { floor, wholeIntervals } from '../time/unit.ts';
+import { advance, floor, wholeIntervals } from '../time/unit.ts';
 import { windowIn } from '../time/window.ts';
 import { axisOf, firstRead } from './axis.ts';
 import { ledgerOf, type Situation } from './ledger.ts';
@@ -41,10 +41,13 @@ function dueSpan(model: Model, { outlook, holds }: Situation): Span {
   const { start, end } = windowIn(outlook, schedule.zone);
   const hold = model.version.role === 'retired' ? undefined : holds?.get(model.name);
   const ready = hold === undefined ? Infinity : floor(Math.max(hold, first), schedule);
+  const last = Math.min(ready, fillEnd(schedule, outlook.executionTime, outlook.ignoreCron, end));
+  const latestStart = outlook.minIntervals ? advance(last, schedule, -outlook.minIntervals) : Infinity;
   return {
     // Where each batch builds on the last, a window cannot begin in the middle.
-    start: replayOf(model) === 'alone' ? Math.max(first, floor(start ?? first, schedule)) : first,
-    end: Math.min(ready, fillEnd(schedule, outlook.executionTime, outlook.ignoreCron, end)),
+    start:
+      replayOf(model) === 'alone' ? Math.max(first, floor(Math.min(start ?? first, latestStart), schedule)) : first,
+    end: last,
   };
 }
 

@@ -71,6 +71,8 @@ export interface Outlook extends Window {
   /** The execution time was set in the future. */
   readonly isAhead: boolean;
   readonly ignoreCron: boolean;
+  /** Each model's start moves back until it has this many intervals. */
+  readonly minIntervals?: number;
 }
 
 /** Whether a job may count these intervals as done, rather than compute them again. */
