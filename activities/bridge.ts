@@ -56,7 +56,7 @@ export function bridgeActivities(session: Session, taskQueue: string, warehouseI
           const { draftPlan } = await import('../src/api/planner.ts');
           const draft = await draftPlan(session, session.environment(options.environment), options);
           if (draft.summary.isEmpty) return null;
-          await storePlan(session, planId, draft, caller());
+          await (await session.database()).transaction((tx) => storePlan(session, tx, planId, draft, caller()));
           summary = draft.summary;
         }
         return located(planId, planStart(planId, summary, loadConfig(session.location), options));

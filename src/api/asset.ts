@@ -9,8 +9,8 @@ import { contractOf, type AssetContract } from './asset-contract.ts';
 import { nodeOf, sourcesOf, summarise, summariseSource, type AssetSummary } from './assets.ts';
 import { readServed } from './deployed.ts';
 import { readConditions } from './health.ts';
-import { pick } from './inspect.ts';
 import { outlookOf, type TimeOptions } from './outlook.ts';
+import { pick } from './selection.ts';
 import type { Session } from './session.ts';
 import { versionsOf, type ModelVersion } from './versions.ts';
 
@@ -32,6 +32,8 @@ export interface IntervalRun {
 export interface AssetDefinition {
   readonly file: string;
   readonly text: string;
+  /** It is written in TypeScript, and has `materializations()`. */
+  readonly isCode: boolean;
   readonly description: string | null;
   readonly cron: string;
   readonly unit: Unit;
@@ -111,10 +113,11 @@ function sourceColumns({ models }: Graph, source: string): AssetColumn[] {
   return columns.map(({ name, type }) => ({ name, type, description: null }));
 }
 
-function definitionOf({ definition: { file, text, schedule, metadata, checks } }: Model): AssetDefinition {
+function definitionOf({ definition: { file, text, schedule, metadata, checks, asset } }: Model): AssetDefinition {
   return {
     file,
     text,
+    isCode: asset !== undefined,
     description: metadata.description ?? null,
     cron: schedule.cron,
     unit: schedule.unit,

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { CodeFailed, Runner } from '../assets/runner.ts';
 import { TidemarkError } from '../errors.ts';
 import { readConnection } from '../foreign/connect.ts';
@@ -22,6 +21,7 @@ import { isTransient, SqlError } from '../warehouse/errors.ts';
 import { physical, setZone } from '../warehouse/relations.ts';
 import { timeFilter } from '../warehouse/time-column.ts';
 import { readServed } from './deployed.ts';
+import { newId } from './ids.ts';
 import { outlookOf, type TimeOptions } from './outlook.ts';
 import { select } from './selection.ts';
 import type { Session } from './session.ts';
@@ -54,7 +54,7 @@ export async function auditEnvironment(
     const { graph } = await readServed(session, tx, state, environment);
     return { graph, ledgers: await readLedgers(tx, graph.nodes), outlook: outlookOf(environment, times, state.now) };
   });
-  const occasion = { id: `audit_${randomBytes(5).toString('hex')}`, outlook: deployed.outlook };
+  const occasion = { id: newId('audit'), outlook: deployed.outlook };
   const database = await session.database();
   const found: CheckResult[][] = [];
   const errors: AuditReport['errors'][number][] = [];

@@ -1,26 +1,30 @@
 import { checkSourceContracts } from '../contracts/columns.ts';
 import { Problems } from '../errors.ts';
 import type { Category } from '../model/categorization.ts';
-import { placeOfKey, type Definition } from '../model/definition.ts';
+import type { Definition } from '../model/definition.ts';
 import { environmentName, PROD, type Deployment } from '../model/environment.ts';
 import { overlaySelected } from '../plan/overlay.ts';
-import { buildGraph, findCandidates, routinesAround, type Candidate } from '../plan/versions.ts';
+import { buildGraph, findCandidates, routinesAround } from '../plan/versions.ts';
 import { loadConfig } from '../project/config.ts';
 import { loadProject, type Project } from '../project/load.ts';
 import { readDeployment, readMemories } from '../state/deployments.ts';
 import { readDeploymentId } from '../state/environments.ts';
 import { findRevertTarget } from '../state/revert.ts';
-import { findMissingRoles, readSources, type Source } from '../warehouse/catalog.ts';
+import { readSources } from '../warehouse/catalog.ts';
 import { readRoutines } from '../warehouse/functions.ts';
 import { checkMerges } from '../warehouse/merge-checks.ts';
 import { afterDeclarations } from '../warehouse/hook-declarations.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
+import { checkRoles, checkSources } from './catalog-checks.ts';
 import { compileWithEras, readCoverageEnds, readFormer, reconsidered, reprocessedBy } from './heritage.ts';
+import { wholeUpTo } from './limits.ts';
 import { outlookOf, readable, type TimeOptions } from './outlook.ts';
 import { select } from './selection.ts';
 import { noSuchEnvironment, type Session } from './session.ts';
 
 export interface CompileOptions extends TimeOptions {
+  /** Moves `start` back for each model that would otherwise have fewer intervals than this. At most 10,000. */
+  readonly minIntervals?: number;
   /** The environment that a new one is compared with. Default: prod. */
   readonly createFrom?: string;
   /** Selectors. Only these models are taken from the project's files; the rest stay as they are deployed. */
@@ -45,6 +49,7 @@ export async function compileProject(
   options: CompileOptions,
   origin: Origin = 'files',
 ) {
+  const minIntervals = wholeUpTo(10_000, 'minIntervals', options.minIntervals);
   // What is stored needs no model files, so a checkout that is broken or half edited cannot get in the way.
   const files =
     origin === 'files'
@@ -68,7 +73,7 @@ export async function compileProject(
         : await readDeployment(tx, await findRevertTarget(tx, environment, origin.revertTo));
     return { ...environments, base: current, state: warehouse, stored, memories: undefined };
   });
-  const outlook = outlookOf(environment, options, state.now);
+  const outlook = { ...outlookOf(environment, options, state.now), minIntervals };
   const definitions = stored
     ? new Map(stored.graph.models.map(({ definition, version }) => [version.definitionId, definition]))
     : chooseDefinitions(files, base, options.selectModels ?? []);
@@ -166,42 +171,4 @@ async function readEnvironments(
   const base = origin === PROD ? prod : await read(origin);
   if (!base && origin !== PROD) throw noSuchEnvironment(origin);
   return { prod, current, base };
-}
-
-function checkSources(
-  definitions: ReadonlyMap<string, Definition>,
-  sources: ReadonlyMap<string, Source>,
-  database: string,
-  problems: Problems,
-): void {
-  for (const definition of definitions.values()) {
-    for (const mention of definition.sources) {
-      const { name } = mention;
-      const source = sources.get(name);
-      if (source?.isOurs) {
-        problems.add(
-          mention,
-          `${definition.name} reads ${name}, which is not a model of this project`,
-          'The view of that name is left from a model that was renamed, removed or disabled. Read the model that replaces it.',
-        );
-      } else if (source?.isReadable === false) {
-        problems.add(
-          mention,
-          `tidemark's role may not read ${name} in database ${database}`,
-          `Grant it SELECT on ${name}.`,
-        );
-      }
-    }
-  }
-}
-
-async function checkRoles(tx: Transaction, candidates: readonly Candidate[], problems: Problems): Promise<void> {
-  const rolesOf = ({ metadata }: Definition) => metadata.grants.map(({ role }) => role);
-  const changed = candidates.filter(({ unchanged }) => !unchanged).map(({ definition }) => definition);
-  const missing = await findMissingRoles(tx, [...new Set(changed.flatMap(rolesOf))]);
-  for (const definition of changed) {
-    for (const role of rolesOf(definition).filter((name) => missing.has(name))) {
-      problems.add(placeOfKey(definition, 'grants'), `there is no role ${role}`, 'Create it, or remove the grant.');
-    }
-  }
 }

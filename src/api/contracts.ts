@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { toOdcs, type OdcsDocument } from '../contracts/odcs.ts';
 import { contractsIn, type ContractSummary } from '../contracts/summary.ts';
 import { measureSlas, recordSlas, subjectsOf, type SlaResult } from '../contracts/watch.ts';
@@ -9,8 +8,9 @@ import { PRETENDED, readSlaHistory, type SlaPoint } from '../state/sla.ts';
 import { toIso } from '../time/instant.ts';
 import { readServed } from './deployed.ts';
 import { compileProject } from './compile-project.ts';
-import { pick } from './inspect.ts';
+import { newId } from './ids.ts';
 import { outlookOf, type TimeOptions } from './outlook.ts';
+import { pick } from './selection.ts';
 import type { Session } from './session.ts';
 
 export interface ContractOptions {
@@ -53,19 +53,23 @@ function choose<T extends { readonly name: string }>(
 
 /** What models and sources promise, and whether they keep their SLAs. None of it needs Temporal. */
 export class Contracts {
+  readonly #session: Session;
+
   /** @internal */
-  constructor(private readonly session: Session) {}
+  constructor(session: Session) {
+    this.#session = session;
+  }
 
   /** The contracts that an environment has deployed or, with `fromFiles`, those of the files. */
   async list({ environment, names, fromFiles }: ContractSource = {}): Promise<ContractSummary[]> {
-    const name = this.session.environment(environment);
-    const { graph } = fromFiles ? await compileProject(this.session, name, {}) : await this.deployed(name);
+    const name = this.#session.environment(environment);
+    const { graph } = fromFiles ? await compileProject(this.#session, name, {}) : await this.deployed(name);
     return choose(contractsIn(graph), names, graph, ['contract', fromFiles ? 'this project' : name]);
   }
 
   /** Null if that model or source promises nothing. */
   async get(name: string, environment?: string): Promise<ContractSummary | null> {
-    const where = this.session.environment(environment);
+    const where = this.#session.environment(environment);
     const { graph } = await this.deployed(where);
     const known = pick(knownIn(graph), name, where);
     return contractsIn(graph).find((contract) => contract.name === known.name) ?? null;
@@ -78,14 +82,14 @@ export class Contracts {
 
   /** Measures the SLAs now, and keeps the evidence. A breach that is new notifies, unless the time is pretended. */
   async check(options: ContractOptions & Pick<TimeOptions, 'executionTime'> = {}): Promise<SlaReport> {
-    const environment = this.session.environment(options.environment);
+    const environment = this.#session.environment(options.environment);
     const { graph, now } = await this.deployed(environment);
     const { executionTime } = outlookOf(environment, { executionTime: options.executionTime }, now);
     const subjects = choose(subjectsOf(graph), options.names, graph, ['SLA', environment]);
-    const database = await this.session.database();
+    const database = await this.#session.database();
     const results = await measureSlas(database, graph, subjects, executionTime);
     const mode = executionTime === now ? 'asked' : 'pretended';
-    const run = `${mode === 'asked' ? 'sla' : PRETENDED}_${randomBytes(5).toString('hex')}`;
+    const run = newId(mode === 'asked' ? 'sla' : PRETENDED);
     await recordSlas(database, graph, results, {
       run,
       environment,
@@ -100,15 +104,15 @@ export class Contracts {
     name: string,
     { environment, limit = 1000 }: { environment?: string; limit?: number } = {},
   ): Promise<SlaPoint[]> {
-    const where = this.session.environment(environment);
-    return this.session.read(async (tx, { id }) =>
+    const where = this.#session.environment(environment);
+    return this.#session.read(async (tx, { id }) =>
       id === undefined ? [] : readSlaHistory(tx, where, canonicalName(name) ?? name, limit),
     );
   }
 
   private deployed(environment: string) {
-    return this.session.read(async (tx, state) => ({
-      ...(await readServed(this.session, tx, state, environment)),
+    return this.#session.read(async (tx, state) => ({
+      ...(await readServed(this.#session, tx, state, environment)),
       now: state.now,
     }));
   }

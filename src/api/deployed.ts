@@ -1,5 +1,5 @@
 import type { Deployment } from '../model/environment.ts';
-import { readDeployment } from '../state/deployments.ts';
+import { definitionsOf, readDeployment } from '../state/deployments.ts';
 import { readDeploymentId } from '../state/environments.ts';
 import type { WarehouseState } from '../state/schema.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
@@ -25,6 +25,5 @@ export async function readServed(
 
 /** Any deployment, without fetching again the definitions that it shares with the last one served. */
 export function readDeploymentLike(session: Session, tx: Transaction, id: string): Promise<Deployment> {
-  const nodes = latest.get(session)?.graph.nodes ?? [];
-  return readDeployment(tx, id, new Map(nodes.map(({ version, definition }) => [version.definitionId, definition])));
+  return readDeployment(tx, id, definitionsOf(latest.get(session)));
 }

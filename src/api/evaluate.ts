@@ -1,12 +1,25 @@
 import { TidemarkError } from '../errors.ts';
 import { loadProject } from '../project/load.ts';
 import { modelsIn } from '../sql/template.ts';
-import { sql } from '../sql/text.ts';
+import { sql, verbatim } from '../sql/text.ts';
 import { physical, querySql, sessionSettings } from '../warehouse/relations.ts';
 import { readServed } from './deployed.ts';
-import { pick, timesFor, type QueryResult } from './inspect.ts';
 import type { TimeOptions } from './outlook.ts';
+import { timesFor } from './render.ts';
+import { pick } from './selection.ts';
 import type { Session } from './session.ts';
+
+export interface QueryResult {
+  readonly columns: readonly string[];
+  /** As PostgreSQL prints them, so that no value is rounded on the way. */
+  readonly rows: readonly (readonly (string | null)[])[];
+}
+
+export async function runQuery(session: Session, text: string): Promise<QueryResult> {
+  const results = await (await session.database()).transaction((tx) => tx.run(verbatim(text)));
+  const last = results.at(-1);
+  return { columns: last?.fields.map(({ name }) => name) ?? [], rows: last?.rows ?? [] };
+}
 
 export interface EvaluateOptions extends TimeOptions {
   /** Whose tables stand for the models that it reads. Default: prod. */

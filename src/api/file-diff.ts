@@ -4,7 +4,7 @@ import { diffOf, findChanges } from '../plan/changes.ts';
 import type { Change } from '../plan/plan.ts';
 import { render } from '../sql/template.ts';
 import { compileProject } from './compile-project.ts';
-import { timesFor } from './inspect.ts';
+import { timesFor } from './render.ts';
 import type { Session } from './session.ts';
 
 /** A plan's changes, without the tests, lint and consent that could stop a plan. */

@@ -11,6 +11,7 @@ import type { Candidate } from '../plan/versions.ts';
 import type { Project } from '../project/load.ts';
 import { readFormerGraphs } from '../state/former.ts';
 import { readLedgers } from '../state/ledgers.ts';
+import { advance } from '../time/unit.ts';
 import { windowIn } from '../time/window.ts';
 import { compileModels } from '../warehouse/compile.ts';
 import type { Transactions } from '../warehouse/database.ts';
@@ -74,7 +75,8 @@ export async function readCoverageEnds(
   const ends = new Map(graphs.flatMap((graph) => [...coverageEndsOf(graph, ledgers)]));
   for (const { name, schedule } of changed) {
     const [start, end] = [windowIn(outlook, schedule.zone).start, ends.get(name)];
-    if (outlook.environment !== PROD && start !== undefined && end !== undefined) ends.set(name, Math.min(start, end));
+    if (outlook.environment === PROD || start === undefined || end === undefined) continue;
+    ends.set(name, Math.min(start, outlook.minIntervals ? advance(end, schedule, -outlook.minIntervals) : end));
   }
   return ends;
 }

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import type { JanitorInput } from '../../workflows/janitor.ts';
 import { TidemarkError } from '../errors.ts';
 import { previewPass } from '../janitor/preview.ts';
@@ -6,8 +5,9 @@ import { fullName } from '../janitor/relations.ts';
 import { reportOf, together, type Findings, type JanitorReport } from '../janitor/report.ts';
 import { PROD } from '../model/environment.ts';
 import { readDeploymentId, markInvalid } from '../state/environments.ts';
+import { newId } from './ids.ts';
+import { readyWorkflows } from './launch.ts';
 import type { Session } from './session.ts';
-import { readyWorkflows } from './submit.ts';
 
 export interface JanitorOptions {
   /** Only report what would go. It writes nothing and needs no Temporal. */
@@ -64,5 +64,5 @@ export async function invalidate(session: Session, name: string, { sync }: Inval
 
 async function pass(session: Session, input: JanitorInput, summary: string): Promise<JanitorReport> {
   const workflows = await readyWorkflows(session, {});
-  return workflows.runJanitor(`janitor_${randomBytes(5).toString('hex')}`, input, summary);
+  return workflows.runJanitor(newId('janitor'), input, summary);
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { waitUntil } from '../local/processes.ts';
 import { finishJob } from '../deploy/finish.ts';
-import { required, TidemarkError } from '../errors.ts';
+import { TidemarkError } from '../errors.ts';
 import type { PlanSummary } from '../plan/plan.ts';
 import { readJob, readSummary, type Decision, type JobRecord } from '../state/jobs.ts';
 import { readCheckTallies, type CheckTally } from '../state/quality-days.ts';
@@ -9,9 +9,10 @@ import { workflowIdOf } from '../temporal/names.ts';
 import { findServer, workflowUrl } from '../temporal/server.ts';
 import { isTransient } from '../warehouse/errors.ts';
 import { readPlannedGraph, type AssetNode } from './assets.ts';
+import { jobIdIn } from './ids.ts';
+import { findTrouble, readRecord, untilEnded, WATCH_MILLIS, watchJob } from './job-watch.ts';
 import type { Session } from './session.ts';
 import { statusOf, type JobStatus } from './status.ts';
-import { noWorker } from './submit.ts';
 
 export interface WaitOptions {
   /** Called a few times a second, and once at the end. */
@@ -40,26 +41,34 @@ export class JobFailed extends TidemarkError {
 }
 
 const PROGRESS_MILLIS = 250;
-const WATCH_MILLIS = 2500;
-/** A job is stored a moment before its workflow starts. */
-const START_GRACE_MILLIS = 60_000;
+
+export function findJob(session: Session, written: string): Promise<JobHandle> {
+  const id = jobIdIn(written);
+  return session.read(async (tx, { id: warehouseId }) => {
+    if (warehouseId === undefined || !(await readJob(tx, id)))
+      throw new TidemarkError(`There is no plan or run ${written}; \`tidemark status\` lists them.`);
+    return new JobHandle(session, id, warehouseId);
+  });
+}
 
 /** A plan or a run. The work goes on whether or not anyone holds this. */
 export class JobHandle {
   readonly workflowId: string;
+  readonly #session: Session;
 
   /** @internal */
   constructor(
-    private readonly session: Session,
+    session: Session,
     readonly id: string,
     warehouseId: string,
   ) {
+    this.#session = session;
     this.workflowId = workflowIdOf(warehouseId, id);
   }
 
   /** Its page in the Temporal UI, where that is known. */
   async url(): Promise<string | undefined> {
-    const server = await findServer(this.session.config.env, this.session.services);
+    const server = await findServer(this.#session.config.env, this.#session.services);
     return server && workflowUrl(server, this.workflowId);
   }
 
@@ -67,7 +76,7 @@ export class JobHandle {
   async status(): Promise<JobStatus> {
     const status = await this.readStatus();
     if (status.finishedAt !== null) return status;
-    const trouble = await this.reconcile(status);
+    const trouble = await findTrouble(this.#session, status);
     const latest = await this.readStatus();
     return { ...latest, notice: latest.notice ?? trouble ?? null };
   }
@@ -79,12 +88,12 @@ export class JobHandle {
 
   /** The models and sources that a plan deploys. Null for a run, and once the janitor has removed them. */
   graph(): Promise<AssetNode[] | null> {
-    return readPlannedGraph(this.session, this.id);
+    return readPlannedGraph(this.#session, this.id);
   }
 
   /** How each of its checks came out. A plan's include those that another job ran on the changed tables. */
   checks(): Promise<CheckTally[]> {
-    return this.session.read(async (tx) => {
+    return this.#session.read(async (tx) => {
       const changed = (await readSummary(tx, this.id))?.changes.filter(({ change }) => change !== 'metadata') ?? [];
       return readCheckTallies(
         tx,
@@ -96,7 +105,7 @@ export class JobHandle {
 
   /** The plan as it was shown when it was applied. A run has none. */
   summary(): Promise<PlanSummary | null> {
-    return this.session.read((tx) => readSummary(tx, this.id));
+    return this.#session.read((tx) => readSummary(tx, this.id));
   }
 
   /** Waits for the end, through any outage, and gives the last status whatever the outcome. */
@@ -104,9 +113,9 @@ export class JobHandle {
     const began = Date.now();
     const watch = new AbortController();
     let trouble: string | undefined;
-    this.watch(watch.signal, (found) => (trouble = found)).catch(() => undefined);
+    watchJob(this.#session, this.id, watch.signal, (found) => (trouble = found)).catch(() => undefined);
     let wake: (() => void) | undefined;
-    this.untilEnded(watch.signal).then(
+    untilEnded(this.#session, this.id, watch.signal).then(
       () => wake?.(),
       () => undefined,
     );
@@ -121,7 +130,7 @@ export class JobHandle {
     try {
       for (let shownAt = 0, movedAt = 0; ; await pause()) {
         try {
-          const record = await this.readRecord();
+          const record = await readRecord(this.#session, this.id);
           const isOver = record.finishedAt !== null || (untilApproval === true && record.phase === 'awaiting_approval');
           if (!isOver && (!onProgress || Date.now() - shownAt < PROGRESS_MILLIS)) continue;
           const before = last;
@@ -172,11 +181,11 @@ export class JobHandle {
   async cancel(): Promise<void> {
     const workflows = await this.whileOpen();
     if ((await workflows.stateOf(this.id)) === 'RUNNING') await workflows.cancel(this.id);
-    else await finishJob(await this.session.database(), { jobId: this.id, phase: 'cancelled' });
+    else await finishJob(await this.#session.database(), { jobId: this.id, phase: 'cancelled' });
   }
 
-  private async decide(verdict: 'approve' | 'reject', { by = this.session.user, comment }: Decision): Promise<void> {
-    const { type, phase } = await this.readRecord();
+  private async decide(verdict: 'approve' | 'reject', { by = this.#session.user, comment }: Decision): Promise<void> {
+    const { type, phase } = await readRecord(this.#session, this.id);
     if (type === 'run') throw new TidemarkError(`${this.id} is a run; only plans are approved or rejected.`);
     if (phase === 'promoting' && verdict === 'reject')
       throw new TidemarkError(
@@ -186,66 +195,16 @@ export class JobHandle {
   }
 
   private async whileOpen() {
-    const { finishedAt, phase } = await this.readRecord();
+    const { finishedAt, phase } = await readRecord(this.#session, this.id);
     if (finishedAt !== null) throw new TidemarkError(`${this.id} has already ended as ${phase}.`);
-    const workflows = await this.session.workflows();
-    // A job is stored a moment before its workflow starts.
+    const workflows = await this.#session.workflows();
+    // A workflow that stores a job starts it a moment later.
     await waitUntil(async () => (await workflows.stateOf(this.id)) !== null, WATCH_MILLIS);
     return workflows;
   }
 
-  private async readRecord(): Promise<JobRecord> {
-    return required(await (await this.session.database()).read((tx) => readJob(tx, this.id)), `job ${this.id}`);
-  }
-
   private async readStatus(known?: JobRecord): Promise<JobStatus> {
-    const record = known ?? (await this.readRecord());
-    return (await this.session.database()).read((tx) => statusOf(tx, record, this.workflowId));
-  }
-
-  /** So that polling can be slow, and the end still be seen at once. */
-  private async untilEnded(signal: AbortSignal): Promise<void> {
-    if ((await this.readRecord()).finishedAt) return;
-    // After a restart of the machine, this is what starts the local services.
-    await (await this.session.workflows()).untilEnded(this.id, signal);
-  }
-
-  /** Asks Temporal now and then whether anything is working on the job. */
-  private async watch(signal: AbortSignal, report: (trouble: string | undefined) => void): Promise<void> {
-    for (;;) {
-      await sleep(WATCH_MILLIS, undefined, { signal });
-      report(
-        await this.readRecord().then(
-          (record) => this.reconcile(record, signal),
-          () => undefined,
-        ),
-      );
-    }
-  }
-
-  /** Closes a job whose workflow was terminated, which cannot do so itself. Gives what else keeps it from going on. */
-  private async reconcile({ createdAt }: JobRecord, signal?: AbortSignal): Promise<string | undefined> {
-    try {
-      signal?.throwIfAborted();
-      const workflows = await this.session.workflows();
-      const state = await workflows.stateOf(this.id);
-      if (state === 'RUNNING' || state === 'CONTINUED_AS_NEW')
-        return (await workflows.isAnswering(this.id, WATCH_MILLIS)) ? undefined : noWorker(workflows);
-      // This client may be pointed at another Temporal than the job's, so a job that is unknown is left as it is.
-      if (state === null) {
-        return Date.now() - Date.parse(createdAt) < START_GRACE_MILLIS
-          ? undefined
-          : `Temporal at ${workflows.server.address} has no workflow ${this.workflowId}. If it was lost, \`tidemark cancel ${this.id}\` closes the job.`;
-      }
-      await finishJob(await this.session.database(), {
-        jobId: this.id,
-        phase: 'failed',
-        error: `Its workflow ended as ${state.toLowerCase()} in Temporal.`,
-      });
-      return undefined;
-    } catch (error) {
-      if (error instanceof TidemarkError) return error.message;
-      throw error;
-    }
+    const record = known ?? (await readRecord(this.#session, this.id));
+    return (await this.#session.database()).read((tx) => statusOf(tx, record, this.workflowId));
   }
 }

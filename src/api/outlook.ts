@@ -23,7 +23,7 @@ export interface TimeOptions {
 const EARLIEST_ZONE = 'Etc/GMT-14';
 
 export function readable(value: string | Date | undefined, name: string): string | undefined {
-  const text = typeof value === 'object' ? String(value.getTime()) : value;
+  const text = typeof value === 'object' ? (isNaN(value.getTime()) ? '' : value.toISOString()) : value;
   if (text !== undefined && !parseInstant(text, 0))
     throw new TidemarkError(`The ${name} '${String(value)}' is not a time that tidemark can read. ${INSTANT_FORMS}`);
   return text;

@@ -4,9 +4,9 @@ import { isView, replayOf } from '../model/model.ts';
 import { listLetters, readLetterSpans, type QuarantineList } from '../state/dead-letters.ts';
 import { listSome } from '../words.ts';
 import { readServed } from './deployed.ts';
-import { pick } from './inspect.ts';
 import type { TimeOptions } from './outlook.ts';
 import { draftPlan, type Draft } from './planner.ts';
+import { pick } from './selection.ts';
 import type { Session } from './session.ts';
 
 export interface QuarantineOptions {

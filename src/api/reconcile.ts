@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { TidemarkError } from '../errors.ts';
 import { readConnection, type OpenConnection } from '../foreign/connect.ts';
 import { groupBy } from '../groups.ts';
@@ -15,8 +14,9 @@ import { recordEvidence } from '../state/evidence.ts';
 import { readLedgers } from '../state/ledgers.ts';
 import { describeSpan, toIso } from '../time/instant.ts';
 import { readServed } from './deployed.ts';
-import { pick } from './inspect.ts';
+import { newId } from './ids.ts';
 import { outlookOf, type TimeOptions } from './outlook.ts';
+import { pick } from './selection.ts';
 import type { Session } from './session.ts';
 
 export interface ReconcileOptions extends Omit<TimeOptions, 'ignoreCron'> {
@@ -54,7 +54,7 @@ export async function reconcileEnvironment(
     return { graph, ledgers: await readLedgers(tx, graph.nodes), outlook: outlookOf(environment, times, state.now) };
   });
   const { graph, outlook } = situation;
-  const run = `reconcile_${randomBytes(5).toString('hex')}`;
+  const run = newId('reconcile');
   const database = await session.database();
   const connections: OpenConnection = (name, work) => readConnection(config, name, work);
   const parts: { results: CheckResult[]; isPublished: boolean }[] = [];

@@ -6,8 +6,8 @@ import { isWatchId } from '../temporal/names.ts';
 import { nextTick } from '../time/cron.ts';
 import { toIso } from '../time/instant.ts';
 import { nextPeriod } from '../time/period.ts';
+import { readyWorkflows } from './launch.ts';
 import { noSuchEnvironment, type Session } from './session.ts';
-import { readyWorkflows } from './submit.ts';
 
 export interface ScheduleSummary {
   /** Temporal's id for it. */
@@ -39,12 +39,16 @@ export function purposeOf({ id, environment }: Pick<ScheduleRecord, 'id' | 'envi
 
 /** Each call gives the schedules that it concerned. */
 export class ScheduleControl {
+  readonly #session: Session;
+
   /** @internal */
-  constructor(private readonly session: Session) {}
+  constructor(session: Session) {
+    this.#session = session;
+  }
 
   /** Makes an environment's schedules, which promotions then keep current, and the janitor's. */
   async sync(environment?: string): Promise<ScheduleSummary[]> {
-    const { session } = this;
+    const session = this.#session;
     const name = session.environment(environment);
     const exists = await session.read(
       async (tx, { id }) => id !== undefined && (await readDeploymentId(tx, name)) !== null,
@@ -65,7 +69,7 @@ export class ScheduleControl {
   /** Without an environment, all of them and the janitor's. */
   async list(environment?: string): Promise<ScheduleSummary[]> {
     return this.summarize(
-      await this.records(environment === undefined ? undefined : this.session.environment(environment)),
+      await this.records(environment === undefined ? undefined : this.#session.environment(environment)),
     );
   }
 
@@ -84,7 +88,7 @@ export class ScheduleControl {
     const name = this.nameOf(owner);
     await this.requireSome(name);
     const before = await this.records();
-    const [database, { schedules }] = [await this.session.database(), await this.session.workflows()];
+    const [database, { schedules }] = [await this.#session.database(), await this.#session.workflows()];
     if (name !== null) {
       await database.transaction((tx) => setScheduled(tx, name, false));
       await syncEnvironment(database, schedules, name);
@@ -96,15 +100,15 @@ export class ScheduleControl {
   }
 
   private nameOf(owner: ScheduleOwner | undefined): string | null {
-    return typeof owner === 'object' ? null : this.session.environment(owner);
+    return typeof owner === 'object' ? null : this.#session.environment(owner);
   }
 
   private async setPaused(name: string | null, isPaused: boolean, isWatch: boolean): Promise<ScheduleSummary[]> {
     await this.requireSome(name);
     if (isWatch && !(await this.records(name)).some(({ id }) => isWatchId(id)))
       throw new TidemarkError(`No schedule watches an SLA of ${name ?? 'the janitor'}.`);
-    const [database, { schedules }] = [await this.session.database(), await this.session.workflows()];
-    const note = `${isPaused ? 'Paused' : 'Resumed'} by ${this.session.user}`;
+    const [database, { schedules }] = [await this.#session.database(), await this.#session.workflows()];
+    const note = `${isPaused ? 'Paused' : 'Resumed'} by ${this.#session.user}`;
     await database.transaction(async (tx) => {
       // A promotion may be replacing them.
       await lockSchedules(tx, name);
@@ -124,14 +128,14 @@ export class ScheduleControl {
   }
 
   private async records(name?: string | null): Promise<ScheduleRecord[]> {
-    const all = await this.session.read(async (tx, { id }) => (id === undefined ? [] : readSchedules(tx)));
+    const all = await this.#session.read(async (tx, { id }) => (id === undefined ? [] : readSchedules(tx)));
     return all.filter(({ environment }) => name === undefined || environment === name);
   }
 
   private summarize(records: readonly ScheduleRecord[]): Promise<ScheduleSummary[]> {
     return Promise.all(
       records.map(async ({ id, environment, crons, zone }) => {
-        const found = await (await this.session.workflows()).schedules.stateOf(id);
+        const found = await (await this.#session.workflows()).schedules.stateOf(id);
         const state = !found ? 'missing' : found.isPaused ? 'paused' : 'active';
         const ticks =
           state === 'active'

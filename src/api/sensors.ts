@@ -1,12 +1,12 @@
-import { randomBytes } from 'node:crypto';
 import { TidemarkError } from '../errors.ts';
 import { sensorsOf } from '../model/sensors.ts';
 import { forgetRunKeys, readSensorStates, saveSensorState, UNTICKED } from '../state/sensors.ts';
 import { toIso } from '../time/instant.ts';
 import { suggest } from '../words.ts';
 import { readServed } from './deployed.ts';
+import { newId } from './ids.ts';
+import { readyWorkflows } from './launch.ts';
 import type { Session } from './session.ts';
-import { readyWorkflows } from './submit.ts';
 
 export interface SensorSummary {
   readonly name: string;
@@ -31,14 +31,18 @@ export interface SensorOptions {
 
 /** An environment's deployed sensors. Its schedules tick them. */
 export class SensorControl {
+  readonly #session: Session;
+
   /** @internal */
-  constructor(private readonly session: Session) {}
+  constructor(session: Session) {
+    this.#session = session;
+  }
 
   /** The sensors that an environment has deployed. */
   list({ environment }: SensorOptions = {}): Promise<SensorSummary[]> {
-    const name = this.session.environment(environment);
-    return this.session.read(async (tx, state) => {
-      const { graph } = await readServed(this.session, tx, state, name);
+    const name = this.#session.environment(environment);
+    return this.#session.read(async (tx, state) => {
+      const { graph } = await readServed(this.#session, tx, state, name);
       const states = await readSensorStates(tx, name);
       return sensorsOf(graph).map(({ name: sensor, models, holds, every }) => {
         const { cursor, readyUntil, tickedAt, error, lastRun } = states.get(sensor) ?? UNTICKED;
@@ -53,10 +57,10 @@ export class SensorControl {
 
   /** Evaluates one sensor now, or all, on a worker. It does not wait for the runs that they start. */
   async tick(sensor?: string, options: SensorOptions = {}): Promise<(SensorSummary & { runId: string | null })[]> {
-    const environment = this.session.environment(options.environment);
+    const environment = this.#session.environment(options.environment);
     const sensors = (await this.chosen(sensor, options)).map(({ name }) => name);
-    const workflows = await readyWorkflows(this.session, {});
-    const results = await workflows.tickSensors(`sense_${randomBytes(5).toString('hex')}`, { environment, sensors });
+    const workflows = await readyWorkflows(this.#session, {});
+    const results = await workflows.tickSensors(newId('sense'), { environment, sensors });
     return (await this.chosen(sensor, options)).map((summary) => ({
       ...summary,
       runId: results.find((result) => result.sensor === summary.name)?.runId ?? null,
@@ -65,9 +69,9 @@ export class SensorControl {
 
   /** Forgets a sensor's run keys and `readyUntil`, and clears its cursor or sets it. */
   async reset(sensor: string, options: SensorOptions & { readonly cursor?: string } = {}): Promise<SensorSummary[]> {
-    const environment = this.session.environment(options.environment);
+    const environment = this.#session.environment(options.environment);
     await this.chosen(sensor, options);
-    const database = await this.session.database();
+    const database = await this.#session.database();
     await database.transaction(async (tx) => {
       for (let isSaved = false; !isSaved;) {
         const { revision } = (await readSensorStates(tx, environment)).get(sensor) ?? UNTICKED;
@@ -85,6 +89,6 @@ export class SensorControl {
     if (sensor === undefined || found.length > 0) return found;
     const names = all.map(({ name }) => name);
     const hint = suggest(sensor, names) ?? 'A sensor is deployed by `tidemark plan`.';
-    throw new TidemarkError(`${this.session.environment(options.environment)} has no sensor ${sensor}. ${hint}`);
+    throw new TidemarkError(`${this.#session.environment(options.environment)} has no sensor ${sensor}. ${hint}`);
   }
 }

@@ -1,6 +1,4 @@
-import { randomBytes } from 'node:crypto';
 import { TidemarkError } from '../errors.ts';
-import { waitUntil } from '../local/processes.ts';
 import type { Model } from '../model/model.ts';
 import type { PlanSummary } from '../plan/plan.ts';
 import type { Config } from '../project/config.ts';
@@ -10,19 +8,15 @@ import { readDeploymentId } from '../state/environments.ts';
 import { createJob, type JobRequest } from '../state/jobs.ts';
 import { lockTopic } from '../state/schema.ts';
 import { hasSeed, saveSeedChunk } from '../state/seeds.ts';
-import type { JobStart, Workflows } from '../temporal/client.ts';
+import type { JobStart } from '../temporal/client.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { howToApprove, markdownCode, plural } from '../words.ts';
-import { launch } from './launch.ts';
+import { newId } from './ids.ts';
+import { launch, type StartOptions } from './launch.ts';
 import { outlookOf, type TimeOptions } from './outlook.ts';
 import type { Draft } from './planner.ts';
 import { selectIn } from './selection.ts';
 import { noSuchEnvironment, type Session } from './session.ts';
-
-export interface StartOptions {
-  /** Queue the work even if no worker is running, where otherwise that is an error. */
-  readonly allowNoWorker?: boolean;
-}
 
 export interface ApplyOptions extends StartOptions {
   /** Wait for approval between the build and the promotion. `false` does not lift an approval that the config requires. */
@@ -36,58 +30,28 @@ export interface RunOptions extends StartOptions, TimeOptions {
   readonly autoUpstream?: boolean;
 }
 
-const WORKER_WAIT_MILLIS = 3000;
 const CHANGES_IN_DETAILS = 50;
 
-const newId = (type: 'plan' | 'run') => `${type}_${randomBytes(5).toString('hex')}`;
-
-export function noWorker({ taskQueue, server }: Workflows): string {
-  return `No worker is running for this warehouse (task queue ${taskQueue} at ${server.address}); start one with \`tidemark worker\`.`;
-}
-
-export async function readyWorkflows(session: Session, { allowNoWorker }: StartOptions): Promise<Workflows> {
-  const workflows = await session.workflows();
-  if (
-    workflows.server.isLocal ||
-    (await waitUntil(() => workflows.hasPoller(), allowNoWorker ? 0 : WORKER_WAIT_MILLIS))
-  )
-    return workflows;
-  if (!allowNoWorker) throw new TidemarkError(noWorker(workflows));
-  session.services.report(noWorker(workflows));
-  return workflows;
-}
-
-/** Stores the plan whole, and then starts its workflow, which carries only the id. */
-export async function submitPlan(session: Session, draft: Draft, options: ApplyOptions): Promise<string> {
-  const workflows = await readyWorkflows(session, options);
-  const planId = newId('plan');
-  return launch(await session.database(), planId, async () => {
-    await storePlan(session, planId, draft, session.user);
-    await workflows.start(planId, planStart(planId, draft.summary, draft.project.config, options));
-  });
+/** The plan is stored whole, and its workflow carries only the id. */
+export function submitPlan(session: Session, draft: Draft, options: ApplyOptions): Promise<string> {
+  const id = newId('plan');
+  const start = planStart(id, draft.summary, draft.project.config, options);
+  return launch(session, { id, start, store: (tx) => storePlan(session, tx, id, draft, session.user) }, options);
 }
 
 export async function storePlan(
-  session: Session,
+  { retention }: Session,
+  tx: Transaction,
   planId: string,
   { summary, target, project }: Draft,
   requestedBy: string,
 ): Promise<void> {
   const { promotion, root } = project.config;
-  const { deployment, ...request } = target;
-  await (
-    await session.database()
-  ).transaction(async (tx) => {
-    for (const model of deployment.graph.models) await storeSeed(tx, root, model);
-    await saveDeployment(tx, { id: planId, ...deployment });
-    await createJob(
-      tx,
-      planId,
-      { type: 'plan', ...request, snapshotTimeout: promotion.snapshot_timeout, retention: session.retention },
-      requestedBy,
-      summary,
-    );
-  });
+  const { deployment, ...asked } = target;
+  for (const model of deployment.graph.models) await storeSeed(tx, root, model);
+  await saveDeployment(tx, { id: planId, ...deployment });
+  const request = { type: 'plan', ...asked, snapshotTimeout: promotion.snapshot_timeout, retention } as const;
+  await createJob(tx, planId, request, requestedBy, summary);
 }
 
 export function planStart(planId: string, summary: PlanSummary, { approval }: Config, options: ApplyOptions): JobStart {
@@ -108,13 +72,9 @@ export function planStart(planId: string, summary: PlanSummary, { approval }: Co
 
 export async function submitRun(session: Session, environment: string, options: RunOptions): Promise<string> {
   const request = await runRequest(session, environment, options);
-  const workflows = await readyWorkflows(session, options);
-  const runId = newId('run');
-  const database = await session.database();
-  return launch(database, runId, async () => {
-    await database.transaction((tx) => createJob(tx, runId, request, session.user));
-    await workflows.start(runId, runStart(runId, environment));
-  });
+  const id = newId('run');
+  const start = runStart(id, environment);
+  return launch(session, { id, start, store: (tx) => createJob(tx, id, request, session.user) }, options);
 }
 
 export function runRequest(session: Session, environment: string, options: RunOptions): Promise<JobRequest> {

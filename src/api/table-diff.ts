@@ -16,8 +16,9 @@ import { readWarehouseState } from '../state/schema.ts';
 import { SqlError } from '../warehouse/errors.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { suggest } from '../words.ts';
-import { pick } from './inspect.ts';
-import { select } from './selection.ts';
+import { jobIdIn } from './ids.ts';
+import { wholeUpTo } from './limits.ts';
+import { pick, select } from './selection.ts';
 import type { Session } from './session.ts';
 
 export interface TableDiffOptions extends ModelOptions {
@@ -28,11 +29,8 @@ export interface TableDiffOptions extends ModelOptions {
 
 export async function tableDiff(session: Session, sides: Sides<string>, given: TableDiffOptions): Promise<DiffReport> {
   const options = { ...given, on: given.on?.flatMap(keyColumnsOf) };
-  for (const name of ['limit', 'decimals'] as const) {
-    const [value = 0, most] = [options[name], name === 'limit' ? 10_000 : 300];
-    if (!Number.isInteger(value) || value < 0 || value > most)
-      throw new TidemarkError(`${name} must be a whole number from 0 to ${most}.`);
-  }
+  wholeUpTo(10_000, 'limit', options.limit);
+  wholeUpTo(300, 'decimals', options.decimals);
   const operands = { source: parseOperand(sides.source), target: parseOperand(sides.target) };
   return readSnapshot(await session.database(), async (tx) => {
     const hasState = (await readWarehouseState(tx)).id !== undefined;
@@ -46,7 +44,7 @@ export async function tableDiff(session: Session, sides: Sides<string>, given: T
 /** Undefined for what is neither an environment nor a plan. */
 async function graphOf(tx: Transaction, { text, connection, path = [] }: Operand): Promise<Graph | undefined> {
   if (connection !== undefined || path.length > 1) return undefined;
-  const job = await readJob(tx, text.replace(/-.*/s, ''));
+  const job = await readJob(tx, jobIdIn(text));
   if (job?.type === 'plan' && job.phase !== 'awaiting_approval')
     throw new TidemarkError(`${job.id} is ${job.phase}. A plan can be compared while it awaits approval.`);
   const id = job?.type === 'plan' ? job.id : await readDeploymentId(tx, environmentName(text));

@@ -7,7 +7,7 @@ import { FOREVER } from '../time/span.ts';
 import { DATA_SCHEMA } from '../warehouse/relations.ts';
 import type { Transaction } from '../warehouse/transaction.ts';
 import { readServed } from './deployed.ts';
-import { pick } from './inspect.ts';
+import { pick } from './selection.ts';
 import type { Session } from './session.ts';
 
 /** One logic of a model, and the time that it is responsible for. */
@@ -79,5 +79,12 @@ export async function versionsOf(
       planId,
       ...(to === null ? served(only.table) : { table: null, definition: null }),
     };
+  });
+}
+
+export function physicalName(session: Session, model: string, environment: string): Promise<string> {
+  return session.read(async (tx, state) => {
+    const { graph } = await readServed(session, tx, state, environment);
+    return displayName(DATA_SCHEMA, pick(graph.models, model, environment).version.relation);
   });
 }

@@ -6,10 +6,10 @@ import {
   WorkflowFailedError,
   WorkflowNotFoundError,
 } from '@temporalio/client';
-import type { JanitorInput, tidemarkJanitor } from '../../workflows/janitor.ts';
+import type { JanitorInput } from '../../workflows/janitor.ts';
 import type { PlanInput } from '../../workflows/plan.ts';
 import type { RunInput } from '../../workflows/run.ts';
-import type { SenseInput, SenseResult, tidemarkSense } from '../../workflows/sense.ts';
+import type { SenseInput, SenseResult } from '../../workflows/sense.ts';
 import { messageOf, TidemarkError } from '../errors.ts';
 import type { JanitorReport } from '../janitor/report.ts';
 import type { Decision } from '../state/jobs.ts';
@@ -17,10 +17,18 @@ import { taskQueueOf, workflowIdOf } from './names.ts';
 import { Schedules } from './schedules.ts';
 import { unreachable, type TemporalServer } from './server.ts';
 
-export type JobStart = { readonly summary: string; readonly details?: string } & (
-  | { readonly workflow: 'tidemarkPlan'; readonly input: PlanInput }
-  | { readonly workflow: 'tidemarkRun'; readonly input: RunInput }
-);
+interface Start {
+  readonly workflow: string;
+  readonly input: object;
+  readonly summary: string;
+  readonly details?: string;
+}
+
+export type JobStart = Start &
+  (
+    | { readonly workflow: 'tidemarkPlan'; readonly input: PlanInput }
+    | { readonly workflow: 'tidemarkRun'; readonly input: RunInput }
+  );
 
 const CONNECT_MILLIS = 4000;
 const CALL_MILLIS = 10_000;
@@ -51,7 +59,7 @@ export class Workflows {
     return taskQueueOf(this.warehouseId);
   }
 
-  async start(jobId: string, { workflow, input, summary, details }: JobStart): Promise<void> {
+  async start(jobId: string, { workflow, input, summary, details }: Start): Promise<void> {
     await this.call(() =>
       this.client.workflow.start(workflow, {
         workflowId: workflowIdOf(this.warehouseId, jobId),
@@ -68,33 +76,19 @@ export class Workflows {
   }
 
   /** Waits for its end, however long that takes. */
-  async runJanitor(id: string, input: JanitorInput, summary: string): Promise<JanitorReport> {
-    const handle = await this.call(() =>
-      this.client.workflow.start<typeof tidemarkJanitor>('tidemarkJanitor', {
-        workflowId: workflowIdOf(this.warehouseId, id),
-        taskQueue: this.taskQueue,
-        args: [input],
-        staticSummary: summary,
-      }),
-    );
-    return this.resultOf(handle, 'The janitor');
+  runJanitor(id: string, input: JanitorInput, summary: string): Promise<JanitorReport> {
+    return this.execute(id, { workflow: 'tidemarkJanitor', input, summary }, 'The janitor');
   }
 
   /** Waits until they have been evaluated. */
-  async tickSensors(id: string, input: SenseInput): Promise<SenseResult[]> {
-    const handle = await this.call(() =>
-      this.client.workflow.start<typeof tidemarkSense>('tidemarkSense', {
-        workflowId: workflowIdOf(this.warehouseId, id),
-        taskQueue: this.taskQueue,
-        args: [input],
-        staticSummary: `Tick the sensors of ${input.environment}`,
-      }),
-    );
-    return this.resultOf(handle, 'The tick');
+  tickSensors(id: string, input: SenseInput): Promise<SenseResult[]> {
+    const summary = `Tick the sensors of ${input.environment}`;
+    return this.execute(id, { workflow: 'tidemarkSense', input, summary }, 'The tick');
   }
 
-  private resultOf<T>(handle: { result(): Promise<T> }, what: string): Promise<T> {
-    return handle.result().catch((error: unknown) => {
+  private async execute<Result>(id: string, start: Start, what: string): Promise<Result> {
+    await this.start(id, start);
+    return (this.handle(id).result() as Promise<Result>).catch((error: unknown) => {
       if (!(error instanceof WorkflowFailedError)) throw explain(error, this.server);
       throw new TidemarkError(`${what} stopped: ${messageOf(error.cause?.cause ?? error.cause ?? error)}`);
     });
