@@ -6,8 +6,7 @@ import { faultsIn } from './oracle.mjs';
 import { dayIn } from './project.mjs';
 import { inOneStatement } from './readers.mjs';
 
-/** A job may fail an audit, or be one whose command reported that it could not start it. */
-const RIGHTFUL_FAILURE = /^audit not_null\(audited\) of shop.orders|could not be started/;
+const RIGHTFUL_FAILURE = /^audit not_null\(audited\) of shop.orders/;
 
 async function openWork(cluster) {
   const open = await cluster.sql('SELECT id, phase, notice FROM tidemark.jobs WHERE finished_at IS NULL');
