@@ -1,3 +1,5 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { InvalidArgumentError, type Command } from 'commander';
 import type { ConnectOptions, Tidemark } from '../index.ts';
 import { printable } from './text.ts';
@@ -24,6 +26,12 @@ export class Output {
     if (this.isJson) console.error(text);
     else console.log(text);
   }
+}
+
+/** Writes a result to a file that the user named. */
+export function writeReport(file: string, text: string): void {
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, text);
 }
 
 export function connectOptions(command: Command): ConnectOptions {
@@ -56,17 +64,31 @@ export async function withClient(
   }
 }
 
-export function addTimeOptions(command: Command): Command {
+export const ENVIRONMENT = ['--env, --environment <env>', 'the environment (default: prod)'] as const;
+export const EXECUTION_TIME = ['--execution-time <time>', 'act as if it were this time'] as const;
+
+export function addWindowOptions(command: Command): Command {
   return command
     .option('-s, --start <time>', 'leave out the intervals before this')
     .option('-e, --end <time>', 'leave out the intervals after this; a bare date includes that day')
-    .option('--execution-time <time>', 'act as if it were this time')
-    .option('--ignore-cron', 'take every interval that has ended, without waiting for its cron');
+    .option(...EXECUTION_TIME);
+}
+
+export function addTimeOptions(command: Command): Command {
+  return addWindowOptions(command).option(
+    '--ignore-cron',
+    'take every interval that has ended, without waiting for its cron',
+  );
 }
 
 /** For an option that may be given several times. */
 export function collect(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];
+}
+
+export function wholeNumber(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Expected a whole number.');
+  return Number(text);
 }
 
 export function positiveInteger(text: string): number {

@@ -1,16 +1,12 @@
 import { stripVTControlCharacters } from 'node:util';
+import { groupBy } from '../groups.ts';
 import type { TestReport, TestResult } from '../index.ts';
 import { describeFaults } from './test-view.ts';
-import { printable } from './text.ts';
-
-const escape = (text: string) =>
-  printable(text)
-    .replace(/[\ufffe\uffff]/g, '\ufffd')
-    .replace(/[<>&"]/g, (character) => `&#${character.charCodeAt(0)};`);
+import { markupText } from './text.ts';
 
 function attributes(values: Record<string, string | number>): string {
   return Object.entries(values)
-    .map(([name, value]) => ` ${name}="${escape(String(value))}"`)
+    .map(([name, value]) => ` ${name}="${markupText(String(value))}"`)
     .join('');
 }
 
@@ -26,15 +22,13 @@ function testCase(test: TestResult): string {
   const [first] = [...test.problems, ...test.mismatches];
   if (!first) return `${open}/>`;
   const tag = status === 'failed' ? 'failure' : 'error';
-  const details = escape(stripVTControlCharacters(describeFaults(test, true)));
+  const details = markupText(stripVTControlCharacters(describeFaults(test, true)));
   return `${open}>\n      <${tag}${attributes({ message: first.message })}>${details}</${tag}>\n    </testcase>`;
 }
 
 /** JUnit XML, with a suite for each file. */
 export function asJunit({ tests }: TestReport): string {
-  const files = new Map(tests.map(({ file }): [string, TestResult[]] => [file, []]));
-  for (const test of tests) files.get(test.file)?.push(test);
-  const suites = [...files].flatMap(([name, own]) => [
+  const suites = [...groupBy(tests, ({ file }) => file)].flatMap(([name, own]) => [
     `  <testsuite${attributes({ name })}${totals(own)}>`,
     ...own.map(testCase),
     '  </testsuite>',

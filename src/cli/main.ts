@@ -13,12 +13,17 @@ setFlagsFromString('--no-wasm-dynamic-tiering --no-wasm-tier-up');
 
 const program = buildProgram();
 
-// As when the output is piped into head.
-process.stdout.on('error', () => process.exit());
+let hungUp: unknown;
 
-try {
-  await program.parseAsync();
-} catch (error) {
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  // A reader such as head has seen enough. The command still does its work, and exits as that went.
+  if (error.code === 'EPIPE') return void (hungUp = error);
+  console.error(`The output could not be written: ${messageOf(error)}`);
+  process.exit(1);
+});
+
+await program.parseAsync().catch((error: unknown) => {
+  if (error === hungUp) return;
   const { json, debug } = program.opts<GlobalFlags>();
   const isExplained = error instanceof TidemarkError || (error instanceof Error && 'syscall' in error);
   if (json)
@@ -33,4 +38,4 @@ try {
   process.exitCode = 1;
   // A worker that failed to start leaves Temporal's runtime holding the process open.
   setTimeout(() => process.exit(), 2000).unref();
-}
+});

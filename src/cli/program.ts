@@ -3,6 +3,7 @@ import { packageVersion } from '../package.ts';
 import { addContractCommands } from './commands/contract.ts';
 import { addAssetsCommand } from './commands/assets.ts';
 import { addSensorCommands } from './commands/sensor.ts';
+import { addDagCommand } from './commands/dag.ts';
 import { addEvaluateCommands } from './commands/evaluate.ts';
 import { addHistoryCommand } from './commands/history.ts';
 import { addJanitorCommands } from './commands/janitor.ts';
@@ -42,6 +43,7 @@ export function buildProgram(): Command {
   addJanitorCommands(program);
   addProjectCommands(program);
   addEvaluateCommands(program);
+  addDagCommand(program);
   addLineageCommand(program);
   addLintCommand(program);
   addTestCommands(program);

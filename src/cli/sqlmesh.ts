@@ -6,7 +6,6 @@ const NO_DLT = 'Run dlt by itself and read its tables as sources, or load them w
 
 const REFUSED_COMMANDS = {
   clean: 'There is no cache to clear, so remove the call.',
-  dag: 'See the graph with `tidemark ui`, or print it with `tidemark lineage MODEL --format mermaid`.',
   destroy: 'Use `tidemark invalidate ENV --sync` for an environment. For prod, drop its schemas yourself.',
   dlt_refresh: NO_DLT,
   format: 'Use any formatter of SQL: a change of layout rebuilds nothing.',
@@ -24,7 +23,6 @@ const REFUSED_FLAGS: Readonly<Record<string, Readonly<Record<string, string>>>> 
     '--dlt-pipeline <name>': NO_DLT,
     '--dlt-path <dir>': NO_DLT,
   },
-  plan: { '--min-intervals <count>': 'Give an earlier --start.' },
   render: { '--dialect <name>': 'SQL is never translated, so leave it out.' },
   table_name: { '--prod': 'Use --env prod.' },
   test: { '--preserve-fixtures': 'Fixtures are temporary tables. Use -v to see more of a failure.' },

@@ -1,5 +1,7 @@
+import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { CLI } from '../support/folder.ts';
 import { DAILY, DAY_6, IN_BATCH, sandbox } from '../support/sandbox.ts';
 
 async function shop(options = {}) {
@@ -22,6 +24,21 @@ test('plan --explain --json has the documented form, writes nothing and needs no
 
 test('output that is piped has no colours, even in CI', async () => {
   expect((await (await shop()).cli('plan', '--explain', { CI: 'true' })).stdout).toMatch(/^Plan for prod/);
+});
+
+test('output that cannot be written is a failure, and a reader that hangs up changes no outcome', async () => {
+  const box = await shop();
+  const shell = (rest) =>
+    spawnSync('bash', ['-c', `set -o pipefail; "$0" "$1" ${rest}`, process.execPath, CLI], {
+      cwd: box.root,
+      encoding: 'utf8',
+    });
+  expect(shell('render shop.orders >/dev/full')).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('no space left'),
+  });
+  expect(shell('evidence | true')).toMatchObject({ status: 0, stderr: '' });
+  expect(shell('plan | true')).toMatchObject({ status: 1, stderr: expect.stringContaining('--auto-apply') });
 });
 
 test('without a terminal, plan asks nothing and applies nothing', async () => {
@@ -59,6 +76,8 @@ test('the commands that look at a project and its environments', async () => {
     rows: [['9007199254740993', null, '2026-01-01']],
   });
   expect((await box.cli('fetchdf', "SELECT chr(27) || '[2J' AS text")).stdout).toBe('text\n\\x1b[2J\n');
+
+  expect(await box.tidemark.render('shop.orders', { start: new Date(0) })).toContain("'1970-01-01'");
 
   await box.json('create_external_models');
   expect(readFileSync(join(box.root, 'external_models.yaml'), 'utf8')).toContain(
@@ -110,6 +129,8 @@ test('no password, SQL or row reaches Temporal or the logs, and no password our 
   }
   const { password } = new URL(box.url);
   expect(seen).toContain('SQL error 22P02 at models/shop.cast.sql:2');
+  // As a logger would write them.
+  seen += JSON.stringify([box.tidemark, handle, box.tidemark.schedules, box.tidemark.sensors, box.tidemark.contracts]);
   expect(seen).not.toMatch(new RegExp(`private-|${password}`));
   expect(await box.value(`SELECT schema_to_xml('tidemark', true, false, '')`)).not.toContain(password);
 });

@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { sandbox } from '../support/sandbox.ts';
 
 async function shop() {
@@ -47,4 +49,24 @@ test('an unknown name gets a suggestion', async () => {
   await expect(tidemark.lineage('shop.orders.taxx')).rejects.toThrow(
     'shop.orders has no column taxx. Did you mean tax?',
   );
+});
+
+test('dag draws the files as Mermaid or as a page, and needs no server', async () => {
+  const box = await shop();
+  box.model('shop."<b>"', '', 'SELECT id FROM shop.large');
+  box.write({ '.env': 'WAREHOUSE=postgres://127.0.0.1:1/none' });
+  expect((await box.cli('dag', '--select-model', 'shop.orders', '--select-model', 'shop.vat')).stdout)
+    .toBe(`flowchart LR
+  n0["raw.events"]
+  n1["shop.orders"]
+  n2["shop.vat"]
+  n0 --> n1
+  n1 --> n2
+`);
+  const { nodes } = await box.json('dag', 'out/graph.html');
+  expect(nodes).toContainEqual({ name: 'shop.vat', kind: 'VIEW', parents: ['shop.large', 'shop.orders'] });
+  const page = readFileSync(join(box.root, 'out/graph.html'), 'utf8');
+  expect(page.match(/<rect /g)).toHaveLength(5);
+  expect(page).toContain('>shop.&#34;&#60;b&#62;&#34;</text>');
+  expect(page).not.toMatch(/<b>|<script|http|NaN/);
 });

@@ -141,6 +141,28 @@ describe('selection', () => {
     expect(await box.sql('SELECT DISTINCT day FROM shop.late')).toEqual([['2026-01-06']]);
   });
 
+  test('--min-intervals moves the start back for each model, and for what it reads', async () => {
+    const box = await sandbox();
+    orders(box);
+    const sums = `SELECT day, sum(amount) AS amount FROM shop.orders WHERE ${IN_BATCH} GROUP BY day`;
+    box.model('shop.monthly', `${DAILY}, cron '@monthly'`, sums);
+    box.model('shop.other', DAILY, `SELECT id, day FROM raw.events WHERE ${IN_BATCH}`);
+    const window = { executionTime: '2026-02-10', start: '1 day ago' };
+    const startsOf = ({ backfills }) =>
+      Object.fromEntries(backfills.map(({ model, intervals }) => [model, intervals[0][0].slice(0, 10)]));
+    expect(startsOf(await box.plan('dev', window))).not.toHaveProperty(['shop.monthly']);
+    expect(
+      startsOf(await explain(box, 'dev', '--execution-time', '2026-02-10', '-s', '1 day ago', '--min-intervals', '3')),
+    ).toEqual({
+      'shop.monthly': '2026-01-01',
+      'shop.orders': '2026-01-01',
+      'shop.other': '2026-02-07',
+    });
+    await box.deploy('dev', { ...window, minIntervals: 1 });
+    expect([await box.count('shop__dev.monthly'), await box.count('shop__dev.other')]).toEqual([31, 0]);
+    await expect(box.plan('dev', { minIntervals: 1e9 })).rejects.toThrow('from 0 to 10000');
+  });
+
   test('--no-gaps makes a window cover what the environment had', async () => {
     const box = await shop();
     orders(box, 'amount * 2 AS amount');

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { CodeAssetSummary, Materialization } from '../../index.ts';
-import { positiveInteger, withClient } from '../context.ts';
+import { ENVIRONMENT, positiveInteger, withClient } from '../context.ts';
 import { table } from '../text.ts';
 
 interface Flags {
@@ -15,7 +15,7 @@ export function addAssetsCommand(program: Command): void {
     .command('assets')
     .description("list an environment's TypeScript assets, or one asset's materialisations")
     .argument('[asset]', 'list its materialisations, newest first')
-    .option('--environment <name>', 'the environment (default: prod)')
+    .option(...ENVIRONMENT)
     .option('--group <name>', 'only the assets of this group')
     .option('--limit <count>', 'how many materialisations (default: 50)', positiveInteger)
     .option('--logs', 'with what each one logged')

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { ContractSource, ContractSummary, SlaReport } from '../../index.ts';
 import { plural } from '../../words.ts';
-import { withClient } from '../context.ts';
+import { ENVIRONMENT, withClient } from '../context.ts';
 import { colors, indent, printable, table } from '../text.ts';
 
 const FROM_FILES = ['--from-files', "those in the project's files, in place of the deployed ones"] as const;
@@ -13,7 +13,7 @@ export function addContractCommands(program: Command): void {
       .command(name)
       .description(description)
       .argument('[names...]', 'models or sources (default: all)')
-      .option('--env, --environment <env>', 'the environment (default: prod)');
+      .option(...ENVIRONMENT);
 
   command('show', 'show the contracts')
     .option(...FROM_FILES)

@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
 import type { LineageEdge, LineageGraph, LineageOptions } from '../../index.ts';
 import { withClient } from '../context.ts';
+import { asMermaid } from '../mermaid.ts';
 import { colors, printable } from '../text.ts';
 
 interface LineageFlags extends LineageOptions {
@@ -66,19 +67,10 @@ function drawTree(title: string, { target, nodes }: LineageGraph, edges: readonl
 }
 
 function drawMermaid({ nodes, upstream, downstream }: LineageGraph): string {
-  const keys = new Map(nodes.map(({ id }, i) => [id, `n${i}`]));
   const ofRows = new Set(nodes.filter(({ kind }) => kind === 'rows').map(({ id }) => id));
-  const arrow = ({ from, to }: LineageEdge) => (ofRows.has(from) || ofRows.has(to) ? '-.->' : '-->');
-  return [
-    'flowchart LR',
-    ...nodes.map(({ id }, i) => `  n${i}["${mermaidText(id)}"]`),
-    ...[...(upstream ?? []), ...(downstream ?? [])].map(
-      (edge) => `  ${keys.get(edge.from) ?? ''} ${arrow(edge)} ${keys.get(edge.to) ?? ''}`,
-    ),
-  ].join('\n');
-}
-
-/** Mermaid reads HTML and Markdown inside quotes, so all but the plainest characters become entity codes. */
-function mermaidText(text: string): string {
-  return text.replace(/[^\p{L}\p{N}_. ]/gu, (character) => `#${character.codePointAt(0) ?? 0};`);
+  return asMermaid(
+    nodes.map(({ id }) => id),
+    [...(upstream ?? []), ...(downstream ?? [])],
+    ({ from, to }) => ofRows.has(from) || ofRows.has(to),
+  );
 }

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Category, Change, PlanOptions, TimeOptions } from '../../index.ts';
-import { addTimeOptions, collect, isInteractive, withClient } from '../context.ts';
+import { addTimeOptions, collect, EXECUTION_TIME, isInteractive, wholeNumber, withClient } from '../context.ts';
 import { askCategory } from '../questions.ts';
 import { addReviewOptions, reviewAndApply, type ReviewFlags } from '../review.ts';
 import { showFailedTests } from '../test-view.ts';
@@ -29,6 +29,11 @@ export function addPlanCommands(program: Command): void {
     .description('show what would change in an environment, and apply it')
     .argument('[env]', 'the environment (default: prod)');
   addTimeOptions(command)
+    .option(
+      '--min-intervals <count>',
+      'fill at least this many intervals of each model, whatever --start says',
+      wholeNumber,
+    )
     .option('--create-from <env>', 'the environment that a new one is compared with (default: prod)')
     .option('--include-unmodified', 'outside prod, make views for unchanged models too')
     .option('--select-model <selector>', 'take only these models from the files; the rest stay as deployed', collect)
@@ -75,7 +80,7 @@ export function addPlanCommands(program: Command): void {
     .description('go back to an earlier deployment of an environment')
     .argument('[env]', 'the environment (default: prod)')
     .option('--to <plan>', 'the plan to go back to (default: the one before the latest change)')
-    .option('--execution-time <time>', 'act as if it were this time')
+    .option(...EXECUTION_TIME)
     .option('--no-prompts', 'ask nothing but whether to apply')
     .option('--allow-destructive-model <selector>', 'let these models lose history', collect);
   addReviewOptions(revert).action((environment: string | undefined, flags: PlanFlags & { to?: string }) =>

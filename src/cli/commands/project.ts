@@ -1,7 +1,7 @@
 import { Argument, type Command } from 'commander';
 import type { Info, ModelGaps, ProjectInfo, RenderOptions, TimeOptions } from '../../index.ts';
 import { plural } from '../../words.ts';
-import { addTimeOptions, collect, connectOptions, outputOf, withClient } from '../context.ts';
+import { addTimeOptions, collect, connectOptions, ENVIRONMENT, outputOf, withClient } from '../context.ts';
 import { describeIntervals } from '../plan-words.ts';
 import { align, printable, table } from '../text.ts';
 
@@ -78,7 +78,7 @@ export function addProjectCommands(program: Command): void {
     .command('table_name')
     .description('print the table or view behind a model')
     .argument('<model>')
-    .option('--env, --environment <env>', 'the environment (default: prod)')
+    .option(...ENVIRONMENT)
     .action((model: string, flags: { environment?: string }, command: Command) =>
       withClient(command, async (tidemark, output) => {
         const name = await tidemark.tableName(model, flags.environment);

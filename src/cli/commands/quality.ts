@@ -2,21 +2,22 @@ import { Option, type Command } from 'commander';
 import type { AuditOptions, EvidenceOptions, QuarantineOptions, ReplayOptions } from '../../index.ts';
 import { CHECK_STATUSES } from '../../quality/result.ts';
 import { describeAuditReport, describeQuarantine } from '../check-view.ts';
-import { collect, isInteractive, positiveInteger, withClient } from '../context.ts';
+import {
+  addWindowOptions,
+  collect,
+  ENVIRONMENT,
+  EXECUTION_TIME,
+  isInteractive,
+  positiveInteger,
+  withClient,
+} from '../context.ts';
 import { addReviewOptions, reviewAndApply, type ReviewFlags } from '../review.ts';
 
-const ENVIRONMENT = ['--env, --environment <env>', 'the environment (default: prod)'] as const;
-const EXECUTION_TIME = ['--execution-time <time>', 'act as if it were this time'] as const;
-
 export function addQualityCommands(program: Command): void {
-  program
-    .command('audit')
+  addWindowOptions(program.command('audit'))
     .description("run the project's audits on the rows that an environment has")
     .option('--model <selector>', 'audit only these models or standalone audits', collect)
     .option(...ENVIRONMENT)
-    .option('-s, --start <time>', 'leave out the intervals before this')
-    .option('-e, --end <time>', 'leave out the intervals after this; a bare date includes that day')
-    .option(...EXECUTION_TIME)
     .action((flags: AuditOptions & { model?: string[]; environment?: string }, command: Command) =>
       withClient(command, async (tidemark, output) => {
         const report = await tidemark.audit(flags.environment, { ...flags, selectModels: flags.model });

@@ -1,20 +1,16 @@
 import type { Command } from 'commander';
 import type { ReconcileOptions } from '../../index.ts';
-import { positiveInteger, withClient } from '../context.ts';
+import { addWindowOptions, ENVIRONMENT, positiveInteger, withClient } from '../context.ts';
 import { describeReconciliation } from '../reconcile-view.ts';
 
 export function addReconcileCommand(program: Command): void {
-  program
-    .command('reconcile')
+  addWindowOptions(program.command('reconcile'))
     .description("compare an environment's rows with their systems of record, interval by interval")
     .argument('[model]', 'the model (default: all that have a reconcile audit)')
     .option('--explain', "find each break's keys, first layer and cause, and the command that mends it")
     .option('--limit <breaks>', 'how many breaks of each model to explain, the latest (default: 10)', positiveInteger)
     .option('--full', 'take checksums of all rows, whatever sample says')
-    .option('--env, --environment <env>', 'the environment (default: prod)')
-    .option('-s, --start <time>', 'leave out the intervals before this')
-    .option('-e, --end <time>', 'leave out the intervals after this; a bare date includes that day')
-    .option('--execution-time <time>', 'act as if it were this time')
+    .option(...ENVIRONMENT)
     .action((model: string | undefined, flags: ReconcileOptions, command: Command) =>
       withClient(command, async (tidemark, output) => {
         const report = await tidemark.reconcile(model, flags);

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { SensorSummary } from '../../index.ts';
-import { withClient, type Output } from '../context.ts';
+import { ENVIRONMENT, withClient, type Output } from '../context.ts';
 import { printable, table } from '../text.ts';
 
 interface Flags {
@@ -11,7 +11,10 @@ interface Flags {
 export function addSensorCommands(program: Command): void {
   const sensor = program.command('sensor').description("an environment's sensors, which its schedules tick");
   const subcommand = (usage: string, description: string) =>
-    sensor.command(usage).description(description).option('--environment <name>', 'the environment (default: prod)');
+    sensor
+      .command(usage)
+      .description(description)
+      .option(...ENVIRONMENT);
 
   subcommand('list', 'list the sensors, with their cursors and last ticks').action((flags: Flags, command: Command) =>
     withClient(command, async (tidemark, output) => show(await tidemark.sensors.list(flags), output)),

@@ -1,7 +1,7 @@
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { Option, type Command } from 'commander';
 import { splitOperands } from '../../diff/operands.ts';
 import type { TableDiffOptions } from '../../index.ts';
-import { collect, withClient } from '../context.ts';
+import { collect, wholeNumber, withClient } from '../context.ts';
 import { diffAsMarkdown, diffAsText } from '../diff-view.ts';
 
 interface DiffFlags extends TableDiffOptions {
@@ -9,11 +9,6 @@ interface DiffFlags extends TableDiffOptions {
   readonly schemaDiffIgnoreCase?: boolean;
   readonly format: 'text' | 'markdown';
   readonly exitCode?: boolean;
-}
-
-function wholeNumber(text: string): number {
-  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Expected a whole number.');
-  return Number(text);
 }
 
 /** Several times, or with commas. */

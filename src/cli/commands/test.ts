@@ -1,9 +1,7 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
 import type { Command } from 'commander';
 import { TidemarkError } from '../../errors.ts';
 import type { CreateTestOptions } from '../../index.ts';
-import { collect, withClient } from '../context.ts';
+import { collect, withClient, writeReport } from '../context.ts';
 import { asJunit } from '../junit.ts';
 import { describeReport } from '../test-view.ts';
 import { printable } from '../text.ts';
@@ -30,10 +28,7 @@ export function addTestCommands(program: Command): void {
     .action((tests: string[], { k: patterns, verbose = false, junit }: TestFlags, command: Command) =>
       withClient(command, async (tidemark, output) => {
         const report = await tidemark.test({ tests, patterns });
-        if (junit) {
-          mkdirSync(dirname(junit), { recursive: true });
-          writeFileSync(junit, asJunit(report));
-        }
+        if (junit) writeReport(junit, asJunit(report));
         output.result(report, () => describeReport(report, verbose));
         if (report.passed < report.tests.length) process.exitCode = 1;
       }),
