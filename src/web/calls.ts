@@ -48,6 +48,9 @@ export function callsOf(tidemark: Tidemark, readOnly: boolean) {
     asset: call({ env, name, batches: count(1000).optional() }, (input) =>
       tidemark.asset(input.name, input.env, { batches: input.batches }),
     ),
+    materializations: call({ env, name }, (input) =>
+      tidemark.materializations(input.name, { environment: input.env, limit: 25 }),
+    ),
     lineage: call({ env: text, name }, (input) => tidemark.lineage(input.name, { environment: input.env })),
     restatement: call({ env, name, start: text.optional(), end: text.optional() }, async (input) => {
       const plan = await tidemark.plan(input.env, { restateModels: [input.name], start: input.start, end: input.end });

@@ -10,13 +10,23 @@ const MARKUP = '<img src=x onerror=alert(1)>';
 const ODD_NAME = 'reports."<b>50% / #1?</b>"';
 const daysAgo = (days) => new Date(Date.now() - days * 86_400_000).toISOString().slice(0, 10);
 
-/** The demo's project, with a tenth of its orders and one more model. */
+/** The demo's project, with a tenth of its orders and two more models. */
 async function shop() {
   const box = await sandbox({ sql: readFileSync('examples/shop/sources.sql', 'utf8').replaceAll('70000', '7000') });
   const connection = readFileSync(join(box.root, 'config.yaml'), 'utf8').replace(/model_defaults:.*/s, '');
   cpSync('examples/shop', box.root, { recursive: true, filter: (path) => !/\.(tidemark|env)$/.test(path) });
   box.write({
     'config.yaml': connection + readFileSync('examples/shop/config.yaml', 'utf8'),
+    'models/fees.ts': `import { defineAsset } from 'tidemark';
+      import { z } from 'zod';
+      export default defineAsset({
+        name: 'shop.fees', group: 'billing', row: z.object({ fee: z.int() }),
+        materialize({ metadata, log }) {
+          metadata({ pages: 0 });
+          log.warn('${MARKUP}');
+          return [{ fee: 1 }, { fee: 2 }];
+        },
+      });`,
     'models/odd.sql': `MODEL (name ${ODD_NAME}, kind INCREMENTAL_BY_TIME_RANGE (time_column day), description '${MARKUP}',
       freshness '3 days', column_units (id = 'orders'),
       audits (not_null(columns := (id), on_failure := 'quarantine')));
@@ -104,6 +114,18 @@ browserTest('the demo project, from an empty page to an approval that promotes',
     start: `${daysAgo(3)}T00:00:00Z`,
     intervals: 2,
   });
+
+  // An asset in TypeScript has a group, and materialisations.
+  await link('Assets').click();
+  await page.getByLabel('Group', { exact: true }).selectOption('billing');
+  await hasNodes(['shop.fees']);
+  await button(/^shop\.fees/).click();
+  await link('Open').click();
+  await link('billing').waitFor();
+  const calls = region('Latest materialisations');
+  await calls.getByText('2 rows').click();
+  await see(/^pages\s*0$/, calls);
+  await see(`warn: ${MARKUP}`, calls);
 
   // Quality leads to the rows. Names and data stay text.
   await link('Quality').click();

@@ -12,6 +12,7 @@ import { useRead } from '../server.ts';
 import { Columns, Contract, Eras, Neighbours } from './definition.tsx';
 import { Batches, Charts } from './history.tsx';
 import { Intervals, Restatement } from './intervals.tsx';
+import { Materializations } from './materializations.tsx';
 
 export function AssetView({ name }: { name: string }) {
   useTitle(name);
@@ -45,11 +46,12 @@ function Details({ asset }: { asset: Asset }) {
         {definition?.description && <p>{definition.description}</p>}
         <Facts
           facts={{
-            Kind: kindWords(kind),
+            Kind: definition && kindWords(kind),
             Schedule: definition && kind !== 'SEED' && <code>{definition.cron}</code>,
             Interval: definition && asset.counts && `${sentence(definition.unit)}, ${zone}`,
             'Done through': asset.doneUntil && through(asset.doneUntil, zone),
             'Last written': asset.batches[0] && <Time iso={asset.batches[0].finishedAt} />,
+            Group: asset.group && <Link href={to('/assets', { group: asset.group })}>{asset.group}</Link>,
             Owner: asset.owner,
             Tags: asset.tags.join(', '),
           }}
@@ -70,6 +72,7 @@ function Details({ asset }: { asset: Asset }) {
       )}
       {definition && asset.counts && <Intervals asset={asset} definition={definition} />}
       {asset.batches.length > 0 && <Charts asset={asset} zone={zone} />}
+      {definition?.isCode && <Materializations name={name} zone={zone} />}
       <div class="pair">
         <div class="stack">
           <Columns asset={asset} />
@@ -79,7 +82,7 @@ function Details({ asset }: { asset: Asset }) {
         <div class="stack">
           {definition ? (
             <Card title="Definition" aside={<code>{definition.file}</code>}>
-              <Code text={definition.text} isSql={definition.file.endsWith('.sql')} />
+              <Code text={definition.text} isSql={!definition.isCode} />
             </Card>
           ) : (
             <Neighbours asset={asset} />

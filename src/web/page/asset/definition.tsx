@@ -3,7 +3,8 @@ import type { Asset } from '../../../index.ts';
 import { to } from '../address.ts';
 import { sentence, wallTime } from '../format.ts';
 import { Code } from '../parts/code.tsx';
-import { AssetLink, Card, Facts, JobLink, Table, usePaged } from '../parts/layout.tsx';
+import { AssetLink, Card, Facts, JobLink } from '../parts/layout.tsx';
+import { Table, usePaged } from '../parts/table.tsx';
 
 export function Columns({ asset: { name, columns } }: { asset: Asset }) {
   return (
@@ -66,7 +67,7 @@ export function Contract({ asset: { name, definition, contract } }: { asset: Ass
   );
 }
 
-export function Eras({ asset: { eras, kind }, zone }: { asset: Asset; zone: string }) {
+export function Eras({ asset: { eras, kind, definition: current }, zone }: { asset: Asset; zone: string }) {
   const isRouted = kind === 'INCREMENTAL_BY_TIME_RANGE';
   const { shown, more } = usePaged(eras.map((era, i) => ({ ...era, number: i + 1 })).reverse(), 5);
   const time = (iso: string) => wallTime(Date.parse(iso), zone);
@@ -90,7 +91,7 @@ export function Eras({ asset: { eras, kind }, zone }: { asset: Asset; zone: stri
                 Table: table ? <code>{table}</code> : 'No longer served',
               }}
             />
-            {definition && <Code text={definition} />}
+            {definition && <Code text={definition} isSql={!current?.isCode} />}
           </details>
         ))}
         {more}

@@ -5,7 +5,8 @@ import { merge, subtract, type Span } from '../../../time/span.ts';
 import { toWall } from '../../../time/zone.ts';
 import { compact, count, duration, spanOf } from '../format.ts';
 import { Chart, type Point } from '../parts/chart.tsx';
-import { Card, JobLink, Table, Time } from '../parts/layout.tsx';
+import { Card, JobLink, Time } from '../parts/layout.tsx';
+import { Table } from '../parts/table.tsx';
 
 type Measure = (batch: AssetBatch) => number;
 
@@ -39,7 +40,7 @@ export function Charts({ asset: { batches, counts }, zone }: { asset: Asset; zon
   } as const;
   return (
     <div class="pair">
-      <Chart title="Rows" points={rows} format={compact} {...shared} />
+      <Chart title="Rows" points={rows} format={compact} isWhole {...shared} />
       <Chart title="Duration" points={seconds} format={duration} tone="gap" {...shared} />
     </div>
   );

@@ -3,9 +3,9 @@ import type { LineageNode } from '../../../index.ts';
 import { here, setParams, toAsset, useSite } from '../address.ts';
 import { IntervalBar, Legend } from '../asset/interval-bar.tsx';
 import { kindWords } from '../format.ts';
-import { usePaged } from '../parts/layout.tsx';
 import { Badge } from '../parts/marks.tsx';
 import { Fault, Loaded } from '../parts/states.tsx';
+import { usePaged } from '../parts/table.tsx';
 import { useRead } from '../server.ts';
 import type { Trace } from './trace.ts';
 
@@ -25,6 +25,11 @@ export function AssetPanel({ name, column, trace }: { name: string; column?: str
             <div class="row">
               <Badge state={asset.health ?? 'source'} />
               {asset.definition && <span class="muted">{kindWords(asset.kind)}</span>}
+              {asset.group && (
+                <Link class="tag" title="Show only this group" href={here({ group: asset.group })}>
+                  {asset.group}
+                </Link>
+              )}
             </div>
             {asset.definition?.description && <p>{asset.definition.description}</p>}
             <Fault error={asset.failure?.message} />

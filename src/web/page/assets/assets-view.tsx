@@ -1,15 +1,17 @@
-import { useEffect, useMemo, useState } from 'preact/hooks';
+import { useMemo } from 'preact/hooks';
 import type { AssetSummary, Health } from '../../../index.ts';
 import { plural } from '../../../words.ts';
 import { setParams, useParams, useSite, useTitle } from '../address.ts';
 import { count, kindWords, shortKind, through } from '../format.ts';
 import { Graph } from '../graph/graph.tsx';
 import { lineageOf } from '../graph/layout.ts';
-import { AssetLink, Table } from '../parts/layout.tsx';
+import { AssetLink } from '../parts/layout.tsx';
 import { Badge } from '../parts/marks.tsx';
 import { Empty, Fault, Loaded } from '../parts/states.tsx';
+import { Table } from '../parts/table.tsx';
 import { useRead } from '../server.ts';
 import { AssetPanel } from './asset-panel.tsx';
+import { GroupFilter, Search } from './filters.tsx';
 import { columnId, traceOf } from './trace.ts';
 
 const HEALTHS: readonly Health[] = ['fresh', 'gaps', 'stale', 'failing', 'building'];
@@ -25,7 +27,7 @@ export function AssetsView() {
 
 function Assets({ assets }: { assets: readonly AssetSummary[] }) {
   const { env } = useSite();
-  const { q = '', health, focus, asset, column, view } = useParams();
+  const { q = '', health, group, focus, asset, column, view } = useParams();
   const search = q.trim();
   const isSelector = SELECTOR.test(search);
   const selection = useRead('assets', isSelector ? { env, select: search } : null);
@@ -36,8 +38,10 @@ function Assets({ assets }: { assets: readonly AssetSummary[] }) {
     const selected = selection.data && new Set(selection.data.map(({ name }) => name));
     const matches = (name: string) =>
       isSelector ? selected?.has(name) !== false : name.toLowerCase().includes(search.toLowerCase());
-    return assets.filter(({ name }) => matches(name) && near?.has(name) !== false);
-  }, [assets, search, selection.data, focus]);
+    return assets.filter(
+      (one) => matches(one.name) && near?.has(one.name) !== false && (!group || one.group === group),
+    );
+  }, [assets, search, selection.data, focus, group]);
   const shown = useMemo(() => found.filter((one) => !health || one.health === health), [found, health]);
   const nodes = useMemo(
     () => shown.map((one) => ({ ...one, state: one.health ?? ('source' as const), note: noteOf(one) })),
@@ -62,6 +66,7 @@ function Assets({ assets }: { assets: readonly AssetSummary[] }) {
             </button>
           ))}
         </div>
+        <GroupFilter assets={assets} chosen={group} />
         {focus && (
           <button aria-pressed onClick={() => setParams({ focus: undefined }, { replace: false })}>
             Lineage of {focus} ×
@@ -102,27 +107,6 @@ function Assets({ assets }: { assets: readonly AssetSummary[] }) {
   );
 }
 
-/** The address follows once the typing pauses, so that half a selector is not sent. */
-function Search({ text }: { text: string }) {
-  const [typed, setTyped] = useState(text);
-  useEffect(() => setTyped(text), [text]);
-  useEffect(() => {
-    if (typed === text) return;
-    const timer = setTimeout(() => setParams({ q: typed }), 250);
-    return () => clearTimeout(timer);
-  }, [typed]);
-  return (
-    <input
-      type="search"
-      aria-label="Search or selector"
-      placeholder="Search, or select: +shop.orders, tag:finance"
-      spellcheck={false}
-      value={typed}
-      onInput={({ currentTarget }) => setTyped(currentTarget.value)}
-    />
-  );
-}
-
 function backlogOf({ counts }: AssetSummary): string[] {
   return (['failed', 'stale', 'missing'] as const).flatMap((state) =>
     counts?.[state] ? `${count(counts[state])} ${state}` : [],
@@ -143,7 +127,7 @@ function AssetList({ assets }: { assets: readonly AssetSummary[] }) {
     <div class="page">
       <div class="card">
         <Table
-          columns={['Asset', 'Health', 'Kind', 'To do', 'Done through (UTC)', 'Owner', 'Tags']}
+          columns={['Asset', 'Health', 'Kind', 'To do', 'Done through (UTC)', 'Group', 'Owner', 'Tags']}
           rows={rows}
           size={100}
           keyOf={({ name }) => name}
@@ -153,6 +137,7 @@ function AssetList({ assets }: { assets: readonly AssetSummary[] }) {
             kindWords(one.kind),
             backlogOf(one).join(', '),
             one.doneUntil && through(one.doneUntil),
+            one.group,
             one.owner,
             one.tags.join(', '),
           ]}

@@ -4,9 +4,10 @@ import type { AssetNode, Change, Plan } from '../../../index.ts';
 import { count, sentence, shortKind } from '../format.ts';
 import { Graph, type GraphNode } from '../graph/graph.tsx';
 import { Diff } from '../parts/code.tsx';
-import { Card, usePaged } from '../parts/layout.tsx';
+import { Card } from '../parts/layout.tsx';
 import { Badge, lookOf, type State } from '../parts/marks.tsx';
 import { Message, Note } from '../parts/states.tsx';
+import { usePaged } from '../parts/table.tsx';
 
 const STATES = {
   added: 'added',

@@ -1,8 +1,8 @@
 import type { CheckResult, ModelProgress } from '../../../index.ts';
 import { Code } from '../parts/code.tsx';
-import { Rows } from '../parts/layout.tsx';
 import { Badge } from '../parts/marks.tsx';
 import { Fault } from '../parts/states.tsx';
+import { Rows } from '../parts/table.tsx';
 
 /** A check that did not pass, with some of the rows that it found. */
 export function Finding({ result: { model, source, audit, status, outcome, sample, query } }: { result: CheckResult }) {

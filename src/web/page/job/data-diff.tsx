@@ -3,9 +3,10 @@ import { linesOf, sectionsOf } from '../../../cli/diff-sections.ts';
 import { summarise } from '../../../diff/summary.ts';
 import type { JobStatus, RowCounts, TableDiff } from '../../../index.ts';
 import { count } from '../format.ts';
-import { Card, Table, usePaged } from '../parts/layout.tsx';
+import { Card } from '../parts/layout.tsx';
 import { Badge, fillOf, lookOf, Swatch } from '../parts/marks.tsx';
 import { Loaded } from '../parts/states.tsx';
+import { Table, usePaged } from '../parts/table.tsx';
 import { useRead } from '../server.ts';
 
 /** A plan keeps the counts of its diff. Sample rows can be read for as long as it waits. */

@@ -1,8 +1,9 @@
 import type { JobStatus } from '../../../index.ts';
 import { count } from '../format.ts';
-import { Card, Table, usePaged } from '../parts/layout.tsx';
+import { Card } from '../parts/layout.tsx';
 import { Badge } from '../parts/marks.tsx';
 import { Loaded } from '../parts/states.tsx';
+import { Table, usePaged } from '../parts/table.tsx';
 import { useRead } from '../server.ts';
 import { Failure, Finding } from './checks.tsx';
 

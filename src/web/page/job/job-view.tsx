@@ -10,9 +10,10 @@ import type { JobStatus, ModelProgress, Plan } from '../../../index.ts';
 import { listSome } from '../../../words.ts';
 import { useTitle } from '../address.ts';
 import { count, took } from '../format.ts';
-import { Card, Facts, Progress, Table, TemporalLink, Time } from '../parts/layout.tsx';
+import { Card, Facts, Progress, TemporalLink, Time } from '../parts/layout.tsx';
 import { Badge } from '../parts/marks.tsx';
 import { Fault, Loaded, Message, Note } from '../parts/states.tsx';
+import { Table } from '../parts/table.tsx';
 import { useRead } from '../server.ts';
 import { Cautions, Changes, Impact } from './changes.tsx';
 import { Decision, JobControls, PhaseBadge } from './controls.tsx';
@@ -127,7 +128,7 @@ function Work({ status: { models, finishedAt, succeeded }, plan }: { status: Job
         <p class="muted">Nothing {finishedAt ? 'had' : 'has'} to be computed.</p>
       ) : (
         <Table
-          columns={['Model', 'State', 'Intervals', '#Rows', plan ? 'Planned' : '']}
+          columns={['Model', 'State', 'Intervals', '#Rows', 'Planned']}
           rows={rows}
           size={25}
           keyOf={({ model }) => model}

@@ -34,69 +34,6 @@ export function Facts({ facts }: { facts: Record<string, ComponentChildren> }) {
   );
 }
 
-/** Shows a long list a page at a time. */
-export function usePaged<Item>(items: readonly Item[], size = 50) {
-  const [pages, setPages] = useState(1);
-  const left = items.length - pages * size;
-  return {
-    shown: items.slice(0, pages * size),
-    more: left > 0 && (
-      <button class="more" onClick={() => setPages(pages * 2)}>
-        Show more ({count(left)} left)
-      </button>
-    ),
-  };
-}
-
-interface TableProps<Row> {
-  /** A title that begins with # is that of a column of numbers. */
-  readonly columns: readonly string[];
-  readonly rows: readonly Row[];
-  readonly cells: (row: Row) => readonly ComponentChildren[];
-  readonly keyOf?: (row: Row) => string;
-  readonly size?: number;
-  /** The titles are users' text, and the cells their data. */
-  readonly isData?: boolean;
-}
-
-export function Table<Row>({ columns, rows, cells, keyOf, size, isData }: TableProps<Row>) {
-  const { shown, more } = usePaged(rows, size);
-  const classOf = (i: number) => (!isData && columns[i]?.startsWith('#') ? 'number' : undefined);
-  return (
-    <div class="scroll">
-      <table class={isData ? 'data' : undefined}>
-        <thead>
-          <tr>
-            {columns.map((title, i) => (
-              <th key={i} scope="col" class={classOf(i)}>
-                {classOf(i) ? title.slice(1) : title}
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {shown.map((row, position) => (
-            <tr key={keyOf?.(row) ?? position}>
-              {cells(row).map((cell, i) => (
-                <td key={i} class={classOf(i)}>
-                  {cell}
-                </td>
-              ))}
-            </tr>
-          ))}
-        </tbody>
-      </table>
-      {more}
-    </div>
-  );
-}
-
-/** Rows of the warehouse, as PostgreSQL printed them. */
-export function Rows({ columns, rows }: { columns: readonly string[]; rows: readonly (readonly (string | null)[])[] }) {
-  const cells = (row: (typeof rows)[number]) => row.map((value) => value ?? <i class="muted">NULL</i>);
-  return <Table isData columns={columns} rows={rows} cells={cells} size={20} />;
-}
-
 export function Progress({ done, total }: { done: number; total: number }) {
   return (
     <span class="row nowrap">

@@ -6,9 +6,10 @@ import { plural } from '../../../words.ts';
 import { here, setParams, toAsset, useSite } from '../address.ts';
 import { spanOf } from '../format.ts';
 import { Finding } from '../job/checks.tsx';
-import { Card, JobLink, Rows, Table, Time, usePaged } from '../parts/layout.tsx';
+import { Card, JobLink, Time } from '../parts/layout.tsx';
 import { Badge } from '../parts/marks.tsx';
 import { Empty, Loaded } from '../parts/states.tsx';
+import { Rows, Table, usePaged } from '../parts/table.tsx';
 import { useRead } from '../server.ts';
 
 /** Without a feed, it lists the day's feeds to choose from. */

@@ -2,9 +2,10 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 import { Link } from 'wouter-preact';
 import type { QualityBoard } from '../../../index.ts';
 import { here, setParams, useParams } from '../address.ts';
-import { Card, usePaged } from '../parts/layout.tsx';
+import { Card } from '../parts/layout.tsx';
 import { Badge, Icon, lookOf } from '../parts/marks.tsx';
 import { moveFocus } from '../parts/roving.ts';
+import { usePaged } from '../parts/table.tsx';
 
 const STATUSES = ['passed', 'mended', 'quarantined', 'warned', 'failed'] as const;
 

@@ -3,9 +3,10 @@ import type { Activity, JobTotals, ScheduleSummary } from '../../../index.ts';
 import { useSite, useTitle } from '../address.ts';
 import { count, took } from '../format.ts';
 import { JobControls, PhaseBadge } from '../job/controls.tsx';
-import { Card, JobLink, Progress, Table, TemporalLink, Time } from '../parts/layout.tsx';
+import { Card, JobLink, Progress, TemporalLink, Time } from '../parts/layout.tsx';
 import { Badge } from '../parts/marks.tsx';
 import { Empty, Fault, Loaded, Message, Note } from '../parts/states.tsx';
+import { Table } from '../parts/table.tsx';
 import { useAction, useRead } from '../server.ts';
 
 const [PAGE, MOST] = [50, 3200];
