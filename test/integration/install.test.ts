@@ -1,6 +1,6 @@
 import { exec } from 'node:child_process';
 import { cpSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { down } from '../../src/local/service.ts';
 import { defer, Folder } from '../support/folder.ts';
@@ -12,6 +12,21 @@ const env = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^npm_(package|config_local)/.test(name)),
 );
 const shell = async ({ root }, command) => (await promisify(exec)(command, { cwd: root, env })).stdout;
+
+const TYPED = `
+  import { connect, type JobStatus } from 'tidemark';
+  import { runWorker } from 'tidemark/worker';
+  import { startRun } from 'tidemark/workflow';
+  const tidemark = await connect();
+  const status: JobStatus = await (await tidemark.apply(await tidemark.plan('prod'))).result();
+  // @ts-expect-error
+  status.phase = 'built';
+  // @ts-expect-error
+  await tidemark.dag({ selectModels: 1 });
+  // @ts-expect-error
+  await runWorker({ logFormat: 'xml' });
+  // @ts-expect-error
+  await startRun({ start: new Date() });`;
 
 test('the packed package, with only its dependencies, deploys a new project and plugs into a worker', async () => {
   // Packed from a copy without scripts, since `prepare` would rebuild dist/ under the other tests.
@@ -39,6 +54,20 @@ test('the packed package, with only its dependencies, deploys a new project and 
     expect((await shell(folder, `npm ls --parseable @temporalio/${name}`)).trim().split('\n')).toHaveLength(1);
   const loaded = `await import('tidemark'); console.log(Object.keys(require.cache).filter((file) => file.includes('@temporalio')))`;
   expect(await shell(folder, `node -e "(async () => { ${loaded} })()"`)).toBe('[]\n');
+
+  // What each entry exports, and that its types can be used and are not `any`.
+  const exportsOf = (entry) =>
+    shell(folder, `node -e "import('${entry}').then((all) => console.log(...Object.keys(all)))"`);
+  expect(await Promise.all(['tidemark', 'tidemark/worker', 'tidemark/workflow'].map(exportsOf))).toEqual([
+    'JobFailed ProjectError TestsFailed TidemarkError TidemarkPlugin checkProject column connect daily defineAsset defineCheck defineMacro defineResources defineSensor hourly init monthly runAsset weekly\n',
+    'runWorker\n',
+    'startPlan startRun waitForInterval\n',
+  ]);
+  folder.write({ 'typed.mts': TYPED });
+  await shell(
+    folder,
+    `node "${resolve('node_modules/typescript/bin/tsc')}" --noEmit --strict --skipLibCheck --module node20 typed.mts 1>&2`,
+  );
 
   // The examples, as a user would copy them.
   cpSync('examples/worker', join(folder.root, 'worker'), { recursive: true });
