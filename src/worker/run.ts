@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { ensureServer, unreachable } from '../temporal/server.ts';
 import { freeAddress, listen } from './address.ts';
@@ -18,6 +19,8 @@ export interface WorkerOptions extends PluginOptions, LogOptions {
  * The options for logs and metrics set up the SDK's runtime, which a process can do only once.
  */
 export async function runWorker(options: WorkerOptions = {}): Promise<void> {
+  // On a machine with memory to spare, V8 lets a heap grow to four times what is live before it collects.
+  setFlagsFromString('--heap-growing-percent=50');
   const logger = createLogger(options);
   const onNotice = options.logFormat === 'json' ? (message: string) => void logger.info(message) : options.onNotice;
   const plugin = new TidemarkPlugin({ ...options, onNotice });
