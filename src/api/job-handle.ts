@@ -119,11 +119,10 @@ export class JobHandle {
       () => wake?.(),
       () => undefined,
     );
+    const stopped = AbortSignal.any([watch.signal, ...(signal ? [signal] : [])]);
     const pause = () =>
       Promise.race([
-        sleep(Math.min(PROGRESS_MILLIS, 20 + (Date.now() - began) / 4), undefined, {
-          signal: AbortSignal.any([watch.signal, ...(signal ? [signal] : [])]),
-        }),
+        sleep(Math.min(PROGRESS_MILLIS, 20 + (Date.now() - began) / 4), undefined, { signal: stopped }),
         new Promise<void>((resolve) => (wake = resolve)),
       ]);
     let last: JobStatus | undefined;
