@@ -1,11 +1,9 @@
 // The benchmark's projects. Both tidemark and SQLMesh load them.
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 
-const WITHIN_BATCH = 'day BETWEEN @start_date AND @end_date';
+export const WITHIN_BATCH = 'day BETWEEN @start_date AND @end_date';
 const NOT_NULL = 'not_null(columns := (id, day))';
-const byDay = (options = '') => `kind INCREMENTAL_BY_TIME_RANGE (time_column day${options})`;
-const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
+export const byDay = (options = '') => `kind INCREMENTAL_BY_TIME_RANGE (time_column day${options})`;
+export const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
 
 function randomNumbers(seed) {
   let state = seed;
@@ -115,13 +113,10 @@ export function sourceStatements(rows) {
      FROM generate_series(1, ${rows}) AS n`,
     'CREATE INDEX ON raw.events (day)',
     'VACUUM ANALYZE raw.events',
-    'CHECKPOINT',
   ];
 }
 
-export function writeProject(folder, models, databaseUrl) {
-  const { hostname: host, port, username: user, password, pathname } = new URL(databaseUrl);
-  const connection = { type: 'postgres', host, port: Number(port), user, password, database: pathname.slice(1) };
+export function writeShape(project, models) {
   const columns = {
     id: 'bigint',
     day: 'date',
@@ -130,24 +125,10 @@ export function writeProject(folder, models, databaseUrl) {
     status: 'text',
     note: 'text',
   };
-  // JSON is YAML.
-  const files = [
-    [
-      'config.yaml',
-      JSON.stringify(
-        { gateways: { main: { connection } }, model_defaults: { dialect: 'postgres', start: '2025-01-01' } },
-        null,
-        2,
-      ),
-    ],
-    ['external_models.yaml', JSON.stringify([{ name: 'raw.events', columns }])],
-    ...models.map(([name, header, query]) => [
-      `models/${name.replace('.', '/')}.sql`,
-      `MODEL (name ${name}, ${header});\n\n${query}\n`,
-    ]),
-  ];
-  for (const [file, text] of files) {
-    mkdirSync(dirname(join(folder, file)), { recursive: true });
-    writeFileSync(join(folder, file), text);
-  }
+  project.configure();
+  project.write('external_models.yaml', JSON.stringify([{ name: 'raw.events', columns }]));
+  for (const model of models) project.model(...model);
 }
+
+/** The models that an edit changes. Writing only those leaves the others' files as old as they were. */
+export const editedIn = (models, edited) => edited.filter(([, , query], i) => query !== models[i][2]);
