@@ -1,7 +1,7 @@
 // The processes of a run. Each is started here, and signalled by its own id.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync, readFileSync } from 'node:fs';
+import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
@@ -9,6 +9,7 @@ import { ensurePostgres } from '../../dist/src/local/postgres.js';
 import { isAlive, isListening, LOOPBACK } from '../../dist/src/local/processes.js';
 import { Services } from '../../dist/src/local/service.js';
 import { ensureTemporal } from '../../dist/src/local/temporal.js';
+import { serviceRecords } from '../rig/usage.mjs';
 import { writeProject } from './project.mjs';
 import { Relay } from './relay.mjs';
 
@@ -115,7 +116,7 @@ export class Cluster {
 
   /** Gives a function that signals the server, if it is up. Its keeper then starts it again. */
   async aimAt(name) {
-    const { child } = JSON.parse(readFileSync(join(this.services.folder, `${name}.service.json`), 'utf8'));
+    const [{ child }] = serviceRecords(this.root, name);
     if (!(await isListening(this.ports[name]))) return undefined;
     return (signal) => isAlive(child) && process.kill(child.pid, signal);
   }

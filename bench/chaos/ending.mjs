@@ -45,7 +45,7 @@ export async function checkAgainstOracle({ cluster, report }, workload) {
   const phase = await workload.run('scheduler1');
   if (phase !== 'completed') report.violation(`The last run ended as ${phase}`);
   const fixes = await cluster.sql(`SELECT DISTINCT ${dayIn('day')} AS day, fix FROM raw.events ORDER BY 1`);
-  const end = { ...(await workload.releases())[0], days: workload.days, fixes: fixes.map(({ fix }) => fix) };
+  const end = { ...(await workload.release()), days: workload.days, fixes: fixes.map(({ fix }) => fix) };
   const seen = await inOneStatement(async (text) => ({ rows: await cluster.sql(text) }));
   for (const fault of faultsIn(seen, end)) report.violation(`At the end there is ${fault}`);
 }

@@ -1,5 +1,6 @@
 // The faults, and the moments at which they come.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { waitUntil } from '../../dist/src/local/processes.js';
 
 const AMBUSH_MILLIS = 700;
 const WRITE = /INSERT INTO|UPDATE tidemark|MERGE INTO|CREATE |DROP /;
@@ -87,12 +88,20 @@ async function inflict(cluster, { aim, severs, needsMoment, only }, random) {
   return 'at any time';
 }
 
-/** Only faults that hit something are counted. */
-export async function injectFaults({ cluster, report, random }, { faults, gap }, signal) {
+/**
+ * Only faults that hit something are counted. Without a pause they would hold one plan up for most of a run, so after
+ * each burst they wait until a plan has entered another phase.
+ */
+export async function injectFaults({ cluster, report, random }, workload, { faults, gap, burst, patience }, signal) {
   const draws = random('faults');
   const weights = Object.fromEntries(Object.entries(FAULTS).map(([name, { weight }]) => [name, weight]));
   const deck = random('deck').deal(weights);
-  for (let count = 0; count < faults && !signal.aborted; count++) {
+  for (let count = 0, moves = workload.planMoves; count < faults && !signal.aborted; count++) {
+    if (count > 0 && count % burst === 0) {
+      if (!(await waitUntil(() => signal.aborted || workload.planMoves > moves, patience * 1000)))
+        report.violation(`Stuck: no plan has moved in the ${patience} s since the last fault`);
+      moves = workload.planMoves;
+    }
     const name = deck.next().value;
     let moment;
     while (!signal.aborted && !(moment = await inflict(cluster, FAULTS[name], draws))) await sleep(100);

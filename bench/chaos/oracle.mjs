@@ -22,6 +22,7 @@ const asVersions = (events, days) =>
 const MODELS = {
   orders: [`id, ${DAY}, customer, amount, version, audited`, asTheyAre],
   listing: [`id, ${DAY}, version, audited`, asTheyAre],
+  copies: [`id, ${DAY}, amount, version`, asTheyAre],
   prices: [`id, ${DAY}, amount, logic`, asTheyAre],
   parts: [`id, ${DAY}, logic`, asTheyAre],
   log: [`id, ${DAY}, logic`, asTheyAre],

@@ -1,4 +1,4 @@
-// The project under test: a model of each kind, over a source with one order a day for each customer.
+// The project under test: a model of each kind and an asset, over a source with one order a day for each customer.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
@@ -70,6 +70,20 @@ function modelsOf({ version, logic, isBroken }) {
   };
 }
 
+/** Its code runs between two transactions, on rows that runs and restatements may replace meanwhile. */
+const ASSET = `
+  import { column, daily, defineAsset } from 'tidemark';
+  import { z } from 'zod';
+
+  export default defineAsset({
+    name: 'shop.copies',
+    deps: ['shop.orders'],
+    partitions: daily({ timeColumn: 'day', start: '${START}', batchSize: 8 }),
+    row: z.object({ id: column('int'), day: z.iso.date(), amount: column('int'), version: column('int') }),
+    materialize: ({ interval: { start, end }, query }) =>
+      query('SELECT id, day, amount, version FROM shop.orders WHERE day >= $1 AND day < $2', [start, end]),
+  });`;
+
 export function writeProject(folder, release, env) {
   const write = (file, text) => writeFileSync(join(folder, file), `${text}\n`);
   mkdirSync(join(folder, 'models'), { recursive: true });
@@ -78,6 +92,7 @@ export function writeProject(folder, release, env) {
     '.env',
     Object.entries(env).reduce((text, [name, value]) => `${text}${name}=${value}\n`, ''),
   );
+  write('models/copies.ts', ASSET);
   write('release.csv', `version\n${release.version}`);
   for (const [name, [header, query]] of Object.entries(modelsOf(release)))
     write(`models/${name}.sql`, `MODEL (name shop.${name}, ${header});\n${query}`);

@@ -1,8 +1,8 @@
 // npm run chaos: see docs/faults.md.
-import { appendFileSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { appendFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { isolate } from '../rig/rig.mjs';
 import { copyBuild, SABOTAGE } from './build.mjs';
 import { Cluster } from './cluster.mjs';
 import { checkAgainstOracle, checkFinished, timeRecovery } from './ending.mjs';
@@ -12,7 +12,7 @@ import { randomOf } from './random.mjs';
 import { inOneSnapshot, inOneStatement, keepReading } from './readers.mjs';
 import { Workload } from './workload.mjs';
 
-const DEFAULTS = { seed: 1, faults: 500, gap: 700, patience: 240, recoveries: 5 };
+const DEFAULTS = { seed: 1, faults: 500, gap: 700, burst: 3, patience: 240, recoveries: 5 };
 
 function readOptions() {
   const names = [...Object.keys(DEFAULTS), 'sabotage'];
@@ -35,11 +35,7 @@ try {
   process.exit(2);
 }
 
-// Faults must never reach servers of the developer's own.
-for (const name of Object.keys(process.env))
-  if (/^(TEMPORAL_|PG|SQLMESH__|TIDEMARK_(DATABASE_URL|USER|_))/.test(name)) delete process.env[name];
-const root = mkdtempSync(join(tmpdir(), 'tidemark-chaos-'));
-process.env.TEMPORAL_CONFIG_FILE = join(root, 'none.toml');
+const root = isolate('chaos');
 
 const seconds = () => Math.round(performance.now() / 100) / 10;
 const abandon = new AbortController();
@@ -72,7 +68,7 @@ async function storm(context) {
   const calm = new AbortController();
   for (const read of [inOneStatement, inOneSnapshot]) void keepReading(read, context, abandon.signal);
   const users = workload.keepBusy(calm.signal);
-  await injectFaults(context, options, abandon.signal);
+  await injectFaults(context, workload, options, abandon.signal);
   calm.abort();
   const calmAt = seconds();
   await checkFinished(context, users, options.patience * 1000);

@@ -12,6 +12,8 @@ const OVERTAKEN = /^There is no environment dev|has no deployment \w+ that is st
 export class Workload {
   /** How many days are due. */
   days = FIRST_DAYS;
+  /** How often a plan has been seen in a new phase. */
+  planMoves = 0;
   #serial = 1;
 
   constructor(context) {
@@ -45,14 +47,15 @@ export class Workload {
   async job(name, user, release, start) {
     let handle;
     for (let tries = 0; !handle && tries < 5; tries++) handle = await this.command(user, release, start);
-    while (handle && !this.abandoned.aborted) {
+    for (let phase; handle && !this.abandoned.aborted; await sleep(200)) {
       const [job] = await this.cluster.sql('SELECT phase, finished_at FROM tidemark.jobs WHERE id = $1', [handle.id]);
       if (!job) return this.report.violation(`${handle.id} was accepted, and is gone`);
+      if (handle.id.startsWith('plan') && job.phase !== phase) this.planMoves++;
+      phase = job.phase;
       if (job.finished_at) {
         this.report.count('jobs', `${name}: ${job.phase}`, handle.id);
         return job.phase;
       }
-      await sleep(200);
     }
   }
 
@@ -66,16 +69,18 @@ export class Workload {
     return this.job(`run of ${environment}`, user, {}, (tidemark, options) => tidemark.run(environment, options));
   }
 
-  /** What prod has been given, the latest first. */
-  releases() {
-    return this.cluster.sql(`
-      SELECT id, split_part(requested_by, '/', 1)::int AS version, split_part(requested_by, '/', 2)::int AS logic
-      FROM tidemark.jobs WHERE environment = 'prod' AND promoted_at IS NOT NULL AND requested_by LIKE '%/%'
-      ORDER BY promoted_at DESC`);
+  /** What prod has in its `deployment` or its `previous` one. A restatement's has the release that came before it. */
+  async release(which = 'deployment') {
+    const [release] = await this.cluster.sql(`
+      SELECT own.id, split_part(job.requested_by, '/', 1)::int AS version, split_part(job.requested_by, '/', 2)::int AS logic
+      FROM tidemark.environments JOIN tidemark.jobs AS own ON own.id = ${which}
+      JOIN tidemark.jobs AS job ON job.environment = name AND job.promoted_at <= own.promoted_at
+      WHERE name = 'prod' AND job.requested_by LIKE '%/%' ORDER BY job.promoted_at DESC LIMIT 1`);
+    return release;
   }
 
   async changed(key) {
-    return { ...(await this.releases())[0], [key]: ++this.#serial };
+    return { ...(await this.release()), [key]: ++this.#serial };
   }
 
   /** Edits a few days of the source, and restates them until a plan gets through. */
@@ -101,13 +106,14 @@ export class Workload {
       await this.command(user, {}, (tidemark) => tidemark.invalidate('dev'));
     },
     revert: async (user) => {
-      const [, previous] = await this.releases();
+      const previous = await this.release('previous');
       if (!previous) return;
       this.reverts.begun++;
-      await this.job('revert', user, previous, async (tidemark, options) =>
+      const phase = await this.job('revert', user, previous, async (tidemark, options) =>
         tidemark.apply(await tidemark.revert('prod', { ...options, to: previous.id }), options),
       );
       this.reverts.ended++;
+      return phase;
     },
     correct: (user, { below }) => this.restate('restatement', user, below(this.days - 1), 'fix = fix + 1'),
     spoil: async (user, { below }) => {
@@ -126,19 +132,21 @@ export class Workload {
     const deck = this.random('changes').deal({
       change: 2,
       forward: 3,
-      revert: 2,
+      revert: 3,
       preview: 1,
       broken: 1,
       correct: 1,
       spoil: 1,
     });
+    // Of two plans at once, the slower is superseded. Without a second try, a slow kind would seldom be promoted.
+    const change = async (user, random) => {
+      const make = this.changes[deck.next().value];
+      if ((await make(user, random)) === 'superseded') await make(user, random);
+    };
     await Promise.all([
-      // Of two plans at once, the slower is superseded. If that were the rule, a slow kind would never be promoted.
       repeat('planners', 500, (_, random) =>
         Promise.all(
-          (random.below(3) === 0 ? ['planner1', 'planner2'] : ['planner1']).map((user) =>
-            this.changes[deck.next().value](user, random),
-          ),
+          (random.below(3) === 0 ? ['planner1', 'planner2'] : ['planner1']).map((user) => change(user, random)),
         ),
       ),
       ...['scheduler1', 'scheduler2'].map((user) =>

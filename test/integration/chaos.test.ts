@@ -2,7 +2,7 @@ import { faultsIn, lossesBetween } from '../../bench/chaos/oracle.mjs';
 import { execute } from '../../src/local/programs.ts';
 
 test('a short storm with each kind of fault breaks no guarantee', async () => {
-  const options = '--seed 1 --faults 14 --gap 300 --recoveries 0 --patience 150'.split(' ');
+  const options = '--seed 1 --faults 14 --gap 300 --burst 7 --recoveries 0 --patience 150'.split(' ');
   const { stdout, stderr } = await execute(process.execPath, ['bench/chaos/run.mjs', ...options], {
     timeout: 240_000,
   }).catch((failure) => failure);
