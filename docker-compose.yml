@@ -7,8 +7,9 @@ services:
   postgres:
     image: postgres:18-trixie
     restart: unless-stopped
-    # A promotion holds a few locks for each view that it switches.
-    command: [postgres, -c, max_locks_per_transaction=512, -c, max_wal_size=4GB]
+    # A promotion holds a few locks for each view that it switches. The default search path would begin with the
+    # schema that has the user's name, which is the one that holds tidemark's state.
+    command: [postgres, -c, max_locks_per_transaction=512, -c, max_wal_size=4GB, -c, search_path=public]
     shm_size: 512mb
     environment:
       POSTGRES_USER: tidemark

@@ -28,6 +28,8 @@ const USER = 'tidemark';
 const SETTINGS = {
   listen_addresses: LOOPBACK,
   unix_socket_directories: '',
+  // The default begins with the schema that has the user's name, which is the one that holds our state.
+  search_path: 'public',
   shared_buffers: '256MB',
   max_wal_size: '4GB',
   // A promotion holds a few locks for each view that it switches.

@@ -72,6 +72,8 @@ test('two first commands share one set of services, which is private and outlive
   expect((await folder.json('up', '--show-password')).databaseUrl).toBe(databaseUrl);
   await folder.json('approve', planId);
   expect((await folder.json('wait', planId)).phase).toBe('promoted');
+  // A bare name is never one of our own tables.
+  expect((await folder.json('fetchdf', 'CREATE TABLE jobs AS SELECT 1; TABLE public.jobs')).rows).toEqual([['1']]);
 }, 180_000);
 
 test('a killed service comes back by itself, and one whose keeper died at the next command', async () => {
