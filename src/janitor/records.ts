@@ -23,9 +23,10 @@ const UNREFERENCED = {
 };
 
 const OUTDATED = {
-  batches: `NOT EXISTS (SELECT FROM (${RECENT_JOBS}) AS recent WHERE id = job) AND (span IS NULL OR finished_at < (
-    SELECT finished_at FROM tidemark.batches later WHERE later.model = batches.model AND later.span IS NOT NULL
-    ORDER BY finished_at DESC OFFSET ${BATCHES_KEPT - 1} LIMIT 1))`,
+  batches: `NOT EXISTS (SELECT FROM (${RECENT_JOBS}) AS recent WHERE id = job) AND ctid IN (
+    SELECT ctid FROM (
+      SELECT ctid, span, rank() OVER (PARTITION BY model, span IS NULL ORDER BY finished_at DESC) FROM tidemark.batches
+    ) AS ranked WHERE span IS NULL OR rank > ${BATCHES_KEPT})`,
   materializations: `finished_at <= now() - ${LOG_AGE} AND id < (
     SELECT id FROM tidemark.materializations later WHERE later.model = materializations.model
     ORDER BY id DESC OFFSET ${BATCHES_KEPT - 1} LIMIT 1)`,

@@ -233,6 +233,9 @@ test('unused definitions, seeds and old logs go, and the history of promotions s
     await box.deploy();
   }
   const oldRun = await box.run('2026-01-07');
+  await box.sql(`INSERT INTO tidemark.batches (job, model, relation, span, intervals, row_count)
+    SELECT '${oldRun.id}', 'shop.many', 'many', CASE WHEN n <= 35 THEN tstzrange(now(), NULL) END, 1, n
+    FROM generate_series(1, 36) AS n, pg_sleep(n * 0.00001)`);
   await age(box, 31);
   const newRun = await box.run('2026-01-08');
 
@@ -243,6 +246,9 @@ test('unused definitions, seeds and old logs go, and the history of promotions s
     seeds: 1,
     jobs: 1,
   });
+  expect(
+    await box.value(`SELECT min(row_count) || '..' || max(row_count) FROM tidemark.batches WHERE model = 'shop.many'`),
+  ).toBe('6..35');
   await expect(box.tidemark.job(oldRun.id)).rejects.toThrow('There is no plan or run');
   expect((await (await box.tidemark.job(newRun.id)).status()).models).toMatchObject([{ rows: 3 }]);
   expect(await box.tidemark.history()).toHaveLength(3);
