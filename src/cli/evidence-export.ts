@@ -25,7 +25,12 @@ function toCsv() {
   return stringify({
     header: true,
     columns: KEYS.map((key) => ({ key, header: key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`) })),
-    cast: { boolean: String, string: (value) => ({ value, escape_formulas: !/^-\d+(\.\d+)?$/.test(value) }) },
+    escape_formulas: true,
+    // A cell with options of its own is slow to write, so only those have any.
+    cast: {
+      boolean: String,
+      string: (value) => (/^-\d+(\.\d+)?$/.test(value) ? { value, escape_formulas: false } : value),
+    },
   });
 }
 
