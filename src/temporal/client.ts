@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import {
   Client,
   Connection,
@@ -119,6 +120,8 @@ export class Workflows {
 
   /** Returns when the workflow ends, however it does. Throws if Temporal cannot tell. */
   async untilEnded(jobId: string, signal: AbortSignal): Promise<void> {
+    // The SDK adds a listener for each long poll, and at the eleventh Node would print a warning.
+    setMaxListeners(0, signal);
     await this.connection
       .withAbortSignal(signal, () => this.handle(jobId).result())
       .catch((error: unknown) => {
