@@ -10,14 +10,15 @@ export const SABOTAGE = {
   // Under REPEATABLE READ, the write of the ledger row would stand in for the lock, so that goes too.
   lock: [
     ['src/state/ledgers.js', 'lockStatement(relationsOf(locked))', 'sql `SELECT`'],
-    ['src/deploy/fill.js', 'graph, task), { isRepeatable: true }', 'graph, task)'],
+    ['src/deploy/fill.js', 'isRepeatable: true, beginsWithOurs', 'beginsWithOurs'],
   ],
   // The rows commit first, and their ledger entry after them.
   commit: [
+    ['src/deploy/batch.js', 'export function closeBatch', 'export async function closeBatch'],
     [
       'src/deploy/batch.js',
-      'await bench.tx.run(...closing,',
-      'await bench.tx.run(sql `COMMIT`); await bench.tx.run(sql `BEGIN`, ...closing,',
+      'tx.defer(...closing,',
+      "await tx.run('COMMIT'); await tx.run('BEGIN'); tx.defer(...closing,",
     ],
   ],
 };

@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { SABOTAGE } from '../../bench/chaos/build.mjs';
 import { faultsIn, lossesBetween } from '../../bench/chaos/oracle.mjs';
 import { execute } from '../../src/local/programs.ts';
 
@@ -28,4 +30,8 @@ test('the oracle notices each kind of wrong data', () => {
   const lost = (rows) => [...lossesBetween({ orders }, { orders: rows }, false)].join();
   expect(lost(orders.slice(0, 3))).toMatch(/^a hole/);
   expect(lost(withThird({ logic: 2 }))).toMatch(/^rewritten history/);
+});
+
+test.each(Object.values(SABOTAGE).flat())('the sabotage of %s still finds its place', (file, text) => {
+  expect(readFileSync(`dist/${file}`, 'utf8').split(text)).toHaveLength(2);
 });
