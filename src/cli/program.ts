@@ -32,6 +32,13 @@ export function buildProgram(): Command {
     .option('--dotenv <file>', "a file of environment variables (default: the project's .env)")
     .option('--json', 'print one JSON document on stdout')
     .option('--debug', 'print stack traces')
+    .configureOutput({
+      outputError(text, write) {
+        // The options may not have been read yet.
+        if (process.argv.includes('--json')) console.log(JSON.stringify({ error: text.trim() }, null, 2));
+        write(text);
+      },
+    })
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('(add --help to see what this command takes)');
 

@@ -34,10 +34,12 @@ const SETTINGS = [
 
 class Connections {
   #pool?: pg.Pool;
+  #searchPath?: readonly Sql[];
 
   constructor(
     private plan: ConnectionPlan,
     private readonly size: number,
+    private readonly role?: string,
   ) {}
 
   get server(): string {
@@ -55,6 +57,18 @@ class Connections {
         [this.#pool, this.plan] = [undefined, { options: { ...options, ssl: false }, mayDropTls: false }];
       return this.take();
     }
+  }
+
+  /** For a role called tidemark, the default path begins with our state, where `jobs` would hide a table of the user's. */
+  async searchPath(client: PoolClient): Promise<readonly Sql[]> {
+    if ((this.role ?? client.user) !== 'tidemark') return [];
+    if (!this.#searchPath) {
+      const { path } = await new Transaction(client, []).row<{ path: string }>(
+        `SELECT reset_val AS path FROM pg_settings WHERE name = 'search_path'`,
+      );
+      this.#searchPath = path === '"$user", public' ? [sql`SET LOCAL search_path = public, "$user"`] : [];
+    }
+    return this.#searchPath;
   }
 
   private open(): pg.Pool {
@@ -85,7 +99,10 @@ export class Database {
   /** Connects on first use. */
   static open(connection: Connection, root: string, poolSize = 4): Database {
     const role = connection.role === undefined ? [] : [sql`SET LOCAL ROLE ${identifier(connection.role)}`];
-    return new Database(new Connections(planConnection(connection, root), poolSize), [...SETTINGS, ...role]);
+    return new Database(new Connections(planConnection(connection, root), poolSize, connection.role), [
+      ...SETTINGS,
+      ...role,
+    ]);
   }
 
   /** Host and port, for messages. */
@@ -112,10 +129,7 @@ export class Database {
   transaction<T>(work: (tx: Transaction) => Promise<T>, options: TransactionOptions = {}): Promise<T> {
     const isolation = options.isRepeatable ? sql`REPEATABLE READ` : sql`READ COMMITTED`;
     return this.withoutTransaction(async (tx) => {
-      tx.defer(
-        sql`BEGIN ISOLATION LEVEL ${isolation}${options.isReadOnly ? sql` READ ONLY` : sql``}`,
-        ...this.preamble,
-      );
+      tx.defer(sql`BEGIN ISOLATION LEVEL ${isolation}${options.isReadOnly ? sql` READ ONLY` : sql``}`, ...tx.settings);
       if (!options.beginsWithOurs) await tx.run();
       const result = await work(tx);
       await tx.run(options.isTrial ? sql`ROLLBACK` : sql`COMMIT`);
@@ -133,7 +147,7 @@ export class Database {
     const client = await this.connections.take();
     let isBroken = false;
     try {
-      return await work(new Transaction(client, this.preamble));
+      return await work(new Transaction(client, [...this.preamble, ...(await this.connections.searchPath(client))]));
     } catch (error) {
       await client.query('ROLLBACK').catch(() => (isBroken = true));
       throw error;

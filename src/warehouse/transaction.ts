@@ -23,7 +23,7 @@ export class Transaction {
 
   constructor(
     private readonly client: PoolClient,
-    private readonly settings: readonly Sql[],
+    readonly settings: readonly Sql[],
   ) {}
 
   /** Follows the user's statements, so that what they set reaches neither ours nor the connection's next user. */

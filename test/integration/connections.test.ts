@@ -102,3 +102,12 @@ test('--help and plan --explain load neither the worker nor its bundler', async 
   expect(explaining).toContain('node_modules/pg/');
   expect(explaining).not.toMatch(/node_modules\/(@temporalio|webpack)\//);
 });
+
+test('for a role called tidemark, a bare name is not one of our own tables, and a usage error is JSON too', async () => {
+  const box = await sandbox({
+    sql: 'CREATE SCHEMA tidemark; CREATE TABLE tidemark.jobs (); CREATE TABLE jobs AS SELECT 1',
+  });
+  await box.sql(`ALTER DATABASE ${box.database} SET search_path = "$user", public`);
+  expect((await box.json('fetchdf', 'TABLE jobs')).rows).toEqual([['1']]);
+  expect(JSON.parse((await box.cli('fetchdf', '--no-such', '--json')).stdout).error).toMatch(/--no-such/);
+});
