@@ -1,4 +1,3 @@
-import { TidemarkError } from '../errors.ts';
 import type { Model } from '../model/model.ts';
 import type { PlanSummary } from '../plan/plan.ts';
 import type { Config } from '../project/config.ts';
