@@ -28,7 +28,8 @@ export async function affordableBatch(tx: Transaction, gap: Span, batchOf: (span
 /** Below this, more connections cost more than they save. */
 const SECONDS_WORTH_SHARING = 0.5;
 /** Short pieces keep the rows nearly in order, and their sorts and hash tables in memory. */
-const SECONDS_PER_PIECE = 0.04;
+const SECONDS_PER_PIECE = 0.08;
+const LEAST_PIECES = 48;
 const MOST_PIECES = 256;
 const PIECES_COSTED = 4;
 
@@ -42,7 +43,7 @@ export async function cheapPieces(tx: Transaction, batch: Batch): Promise<Span[]
   const whole = await guess(span);
   if (whole.seconds < SECONDS_WORTH_SHARING) return undefined;
 
-  const count = Math.min(MOST_PIECES, intervals, Math.ceil(whole.seconds / SECONDS_PER_PIECE));
+  const count = Math.min(MOST_PIECES, intervals, Math.max(LEAST_PIECES, Math.ceil(whole.seconds / SECONDS_PER_PIECE)));
   const boundary = (i: number) =>
     i === count ? span.end : advance(span.start, schedule, Math.floor((intervals * i) / count));
   const pieces = Array.from({ length: count }, (_, i) => ({ start: boundary(i), end: boundary(i + 1) }));
