@@ -79,10 +79,6 @@ async function checkAndIndex(workplace: Workplace, graph: Graph, model: Model, l
   // Its check looks each key up.
   if (isSliver) await database.transaction((tx) => tx.run(...missingIndexes(model, indexes)));
   const check = async (tx: Transaction) => {
-    // Sorting the keys is the work of building an index, and gets that much memory.
-    tx.defer(
-      sql`SELECT set_config('work_mem', max(setting::int)::text, true) FROM pg_settings WHERE name IN ('work_mem', 'maintenance_work_mem')`,
-    );
     const inspection = new Inspection({ tx, job }, graph);
     await inspection.sieve(model, span);
     const results = await inspection.check(model, model.definition.checks, span, isSliver);

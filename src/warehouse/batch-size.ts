@@ -28,7 +28,7 @@ export async function affordableBatch(tx: Transaction, gap: Span, batchOf: (span
 /** Below this, more connections cost more than they save. */
 const SECONDS_WORTH_SHARING = 0.5;
 /** Short pieces keep the rows nearly in order, and their sorts and hash tables in memory. */
-const SECONDS_PER_PIECE = 0.08;
+const SECONDS_PER_PIECE = 0.04;
 const LEAST_PIECES = 48;
 const MOST_PIECES = 256;
 const PIECES_COSTED = 4;
