@@ -23,7 +23,7 @@ const orders = (rows, days) => [
   `CREATE TABLE public.orders AS
    SELECT id, id / 7 AS customer, at, (at AT TIME ZONE 'UTC')::date AS day, (abs(hashint4(id) % 9000) / 100.0)::numeric(8, 2) AS amount,
           1 + id % 9 AS quantity, (ARRAY['open', 'paid', 'sent'])[1 + id % 3] AS status, 'c' || id AS code
-   FROM generate_series(1, ${rows}) AS id, LATERAL (SELECT timestamptz '${NOW}Z' - id * interval '${days * 24} hours' / ${rows} AS at) AS t`,
+   FROM generate_series(1, ${rows}) AS id, LATERAL (SELECT timestamptz '${NOW}Z' - interval '${days * 24} hours' * (id::float8 / ${rows}) AS at) AS t`,
   'CREATE INDEX ON orders (at)',
   'VACUUM ANALYZE orders',
 ];
