@@ -62,4 +62,13 @@ test('a large batch is written by several connections on one snapshot, once, and
   await box.sql(`INSERT INTO raw.events VALUES (10000, '2026-01-06')`);
   expect((await box.run('2026-01-07')).succeeded).toBe(true);
   expect(await indexes(loaded)).toEqual([['btree'], ['btree']]);
+
+  // A second load extends the first one's index.
+  box.model(
+    'shop.halves',
+    'kind INCREMENTAL_BY_TIME_RANGE (time_column day, batch_size 3)',
+    `SELECT id, day, raw.writer(day) AS writer FROM raw.events WHERE ${IN_BATCH}`,
+  );
+  await box.deploy('dev', { selectModels: ['shop.halves'] });
+  expect([await box.count('shop__dev.halves'), await indexes(await stored())]).toEqual([5001, [['brin']]]);
 });
